@@ -1,0 +1,1 @@
+"""Everything that runs on a node, as package data."""
