@@ -1,0 +1,1 @@
+"""A site with no uplink, in which the product builds real clusters: `python -m tests.lab --help`."""
