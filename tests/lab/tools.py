@@ -1,7 +1,9 @@
 """The programs that the tests run, installed into the checkout. None of this needs root."""
 
+import hashlib
 import shutil
 import sys
+from pathlib import Path
 
 from tests.lab import conda
 from tests.lab.layout import CHECKOUT
@@ -17,6 +19,7 @@ _PREFIXES = {
     **{f"kubernetes-{version}": (f"kubernetes-node=={version}",) for version in KUBEADM_VERSIONS},
 }
 _STAMP = FOLDER / "installed"
+_RECIPE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 
 
 def kubeadm(version):
@@ -34,11 +37,11 @@ def install():
             # Only PowerShell needs libraries. Pulumi would bring a second Python.
             conda.install(FOLDER / name, *specs, dependencies=name == "programs")
         _fill_bin()
-        _STAMP.write_text(repr(_PREFIXES))
+        _STAMP.write_text(_RECIPE)
 
 
 def _installed():
-    return _STAMP.exists() and _STAMP.read_text() == repr(_PREFIXES)
+    return _STAMP.exists() and _STAMP.read_text() == _RECIPE
 
 
 def _fill_bin():
@@ -47,5 +50,8 @@ def _fill_bin():
     # Pulumi warns of a language host that is not beside its own real file, so these are hard links.
     for program in (FOLDER / "pulumi" / "bin").glob("pulumi*"):
         (BIN / program.name).hardlink_to(program.resolve())
-    for name in ("kubectl", "pwsh", "actionlint"):
+    for name in ("kubectl", "actionlint"):
         (BIN / name).symlink_to(f"../programs/bin/{name}")
+    # The package's launcher looks for PowerShell beside the path it was called by, so a link would mislead it.
+    (BIN / "pwsh").write_text('#!/bin/sh\nexec "${0%/*}/../programs/bin/pwsh" "$@"\n')
+    (BIN / "pwsh").chmod(0o755)

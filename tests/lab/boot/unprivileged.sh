@@ -37,4 +37,8 @@ cd "$PWD"
 
 export HOME=${UNPRIVILEGED_HOME:?} USER=nobody LOGNAME=nobody
 install -d -o nobody "$HOME"
+# Pulumi takes the home folder from here, not from HOME.
+awk -F : -v OFS=: '$1 == "nobody" { $6 = ENVIRON["HOME"] } 1' /etc/passwd >/run/kept/passwd
+chmod 644 /run/kept/passwd
+mount --bind /run/kept/passwd /etc/passwd
 exec setpriv --reuid=nobody --regid=libvirt --groups=libvirt --inh-caps=-all --bounding-set=-all --no-new-privs "$@"

@@ -5,6 +5,7 @@ every error and has no way to show a command's output as it comes.
 """
 
 import logging
+import re
 import secrets
 import signal
 import sys
@@ -53,7 +54,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         kinds = {path: f"{kind}_REPLACE" if path == "triggers" else kind for path, kind in changes.items()}
         return provider_pb2.DiffResponse(
             changes="DIFF_SOME" if changes else "DIFF_NONE",
-            diffs=list(changes),
+            diffs=sorted({re.match(r"\w+", path)[0] for path in changes}),
             replaces=[path for path in changes if path == "triggers"],
             detailedDiff={path: provider_pb2.PropertyDiff(kind=kind) for path, kind in kinds.items()},
             hasDetailedDiff=True,
