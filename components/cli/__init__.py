@@ -1,0 +1,26 @@
+"""The `kubehatch` command."""
+
+import sys
+
+import typer
+
+from ..spec import SettingsError
+from . import offline
+
+app = typer.Typer(
+    help="Kubernetes on your own libvirt hosts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(offline.validate)
+app.command()(offline.render)
+
+
+def main() -> None:
+    try:
+        app()
+    except SettingsError as error:
+        for problem in error.problems:
+            print(f"error: {problem}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Join, leave, upgrade, renew and back up, on a live cluster. No Pulumi."""

@@ -1,0 +1,122 @@
+"""What kubehatch's dynamic resources share: their inputs, and the process in which they run.
+
+A provider's class is stored in the stack by its module and name. Neither may change while such stacks exist.
+"""
+
+import gc
+import json
+import sys
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import pulumi
+from pulumi import Output
+from pulumi.dynamic import ConfigureRequest, DiffResult, ResourceProvider
+
+from .operations.pki import Keys
+from .spec import ClusterSpec, Plan, parse, resolve
+from .spec.keys import flatten, split_key, unflatten
+lazy from .operations.live import LiveCluster
+
+type Props = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What every component is built from."""
+
+    name: str
+    plan: Plan
+    keys: Output[str]
+    """The cluster's `Keys`, as secret JSON."""
+    secret_keys: frozenset[str] = frozenset()
+
+    def with_keys[T](self, derive: Callable[[Keys], T]) -> Output[T]:
+        """Something made from the keys. It is a secret, until it is passed through `Output.unsecret`."""
+        return self.keys.apply(lambda text: derive(load_keys(text)))
+
+    @cached_property
+    def cluster_id(self) -> Output[str]:
+        return Output.unsecret(self.with_keys(lambda keys: keys.cluster_id))
+
+    @cached_property
+    def settings(self) -> str:
+        return json.dumps({key: leaf.value for key, leaf in flatten(self.plan.spec).items()})
+
+    @cached_property
+    def packed_inputs(self) -> Props:
+        """For a resource that decides for itself what is a change: all settings, as one secret."""
+        return {"keys": self.keys, "settings": Output.secret(self.settings)}
+
+    @cached_property
+    def flat_inputs(self) -> Props:
+        """For a resource whose diff people read: one input for each setting."""
+        return {"keys": self.keys} | {
+            key: Output.secret(leaf.value) if leaf.secret or split_key(key)[0] in self.secret_keys else leaf.value
+            for key, leaf in flatten(self.plan.spec).items()
+        }
+
+
+load_keys = lru_cache(4)(Keys.load)
+
+
+def plan_of(props: Mapping[str, Any]) -> Plan:
+    """The plan in a resource's inputs or outputs, packed or flat."""
+    if "settings" in props:
+        return _resolve(props["settings"])
+    names = {field.alias for field in ClusterSpec.model_fields.values()}
+    return _resolve(
+        json.dumps({key: value for key, value in props.items() if split_key(key)[0] in names}, sort_keys=True)
+    )
+
+
+@lru_cache(8)
+def _resolve(settings: str) -> Plan:
+    return resolve(parse(unflatten(json.loads(settings))))
+
+
+def live_cluster(props: Mapping[str, Any]) -> LiveCluster:
+    return LiveCluster(plan_of(props), load_keys(props["keys"]), _report)
+
+
+def _report(line: str) -> None:
+    # One write, so that the lines of nodes that work side by side do not mix.
+    sys.stdout.write(f"{line}\n")
+
+
+def with_drift(props: Props, found: str) -> Props:
+    """A resource's outputs after a refresh. While `drift` is there, the next `up` mends it."""
+    return {key: value for key, value in props.items() if key != "drift"} | ({"drift": found} if found else {})
+
+
+def options(opts: pulumi.ResourceOptions | None, **ours: Any) -> pulumi.ResourceOptions:
+    return pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(**ours))
+
+
+class Provider(ResourceProvider):
+    """Stateless. Unless `watched` names an input, the resource is made once and never changes."""
+
+    serialize_as_secret_always = False
+    watched: tuple[str, ...] = ()
+
+    def configure(self, req: ConfigureRequest) -> None:
+        _tune_provider_process()
+
+    def diff(self, _id: str, _olds: Props, _news: Props) -> DiffResult:
+        """`drift` is what `read` found wrong. Nothing is ever replaced: an update mends it."""
+        return DiffResult(
+            changes=bool(_olds.get("drift")) or any(_olds.get(key) != _news.get(key) for key in self.watched)
+        )
+
+
+@cache
+def _tune_provider_process() -> None:
+    # Pulumi's server shows a failure as a traceback. Ours already name the node, the step and the cause.
+    sys.tracebacklimit = 0
+    # It also has four threads for all dynamic resources, and no setting for that, so a fifth join would wait.
+    for executor in gc.get_referrers(ThreadPoolExecutor):
+        if isinstance(executor, ThreadPoolExecutor) and executor._max_workers == 4:
+            executor._max_workers = 256

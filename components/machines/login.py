@@ -1,0 +1,53 @@
+"""A host that answers. For an existing host, this takes a Machine's place."""
+
+from typing import Any
+
+import pulumi
+from pulumi import Output
+from pulumi.dynamic import CreateResult, Resource, UpdateResult
+
+from ..dynamic import Basis, Props, Provider, live_cluster, options
+from ..render import access
+from ..spec import Node, libvirt_names
+from ..transport import StepFailed, Unreachable
+lazy from ..operations.logins import ssh_target
+lazy from ..operations.resize import why_down
+
+
+class LoginProvider(Provider):
+    watched = ("login",)
+
+    def create(self, props: Props) -> CreateResult:
+        with live_cluster(props) as cluster:
+            node = cluster.plan.by_name[props["node"]]
+            try:
+                cluster.connection(node).open(cluster.plan.deadline("connect"))
+            except Unreachable as failure:
+                if not node.vm:
+                    raise
+                log = libvirt_names.console_log(cluster.keys.cluster_id, node.name)
+                cause = f"{failure.cause}; {why_down(cluster, node) or 'its VM runs'}, and its console is in {log}"
+                raise StepFailed(node.name, failure.step, cause) from None
+        outputs: Props = {"login": props["login"], "hostKey": "", "connection": {}}
+        if node.os == "linux":
+            target = ssh_target(node, cluster.keys)
+            place = {"host": target.address, "port": target.port, "user": target.user, "hostKey": target.host_key}
+            key = {"privateKey": target.private_key} if target.private_key else {}
+            outputs |= {"hostKey": target.host_key, "connection": place | key}
+        return CreateResult(node.name, outputs)
+
+    def update(self, _id: str, _olds: Props, _news: Props) -> UpdateResult:
+        return UpdateResult(self.create(_news).outs)
+
+
+class Login(Resource, module="kubehatch", name="Login"):
+    """Waits for the host and proves the login. pulumi-command would retry a wrong key, and knows no deadline."""
+
+    hostKey: Output[str]
+    connection: Output[Any]
+    """For a pulumi-command resource."""
+
+    def __init__(self, basis: Basis, node: Node, opts: pulumi.ResourceOptions | None = None) -> None:
+        own = {"node": node.name, "login": access.describe_login(node), "hostKey": None, "connection": None}
+        opts = options(opts, additional_secret_outputs=["connection"])
+        super().__init__(LoginProvider(), f"{basis.name}-{node.name}-login", basis.packed_inputs | own, opts)

@@ -1,0 +1,94 @@
+"""One node's VM."""
+
+import secrets
+import uuid
+
+import pulumi
+import pulumi_libvirt as libvirt
+from pulumi import Output
+
+from ..dynamic import Basis, options
+from ..render import cloud_init
+from ..spec import Node, libvirt_names
+from ..spec.values import MIB
+from .login import Login
+from .network import Network
+from .stylesheets import stylesheet
+
+# The provider replaces a VM for some of these, and ignores the rest while it reports an update.
+# Rollout resizes through virsh, and refuses what is left. `running` and `autostart` still count.
+_FIXED = ["description", "type", "cpu", "vcpu", "memory", "disks", "cloudinit", "networkInterfaces", "xml"]
+
+
+class Machine(pulumi.ComponentResource):
+    """Only ever created, started and deleted."""
+
+    login: Login
+    wanted: str
+    built: Output[str]
+    """What the VM was made with and cannot change, to compare with `wanted`."""
+
+    def __init__(self, basis: Basis, node: Node, network: Network, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("kubehatch:machines:Machine", name := f"{basis.name}-{node.name}", None, opts)
+        vm, emulated = node.vm, basis.plan.spec.emulation
+        assert vm and node.mac, "an existing host needs only a Login"
+        own = pulumi.ResourceOptions(parent=self, provider=network.provider)
+        domain_name = basis.cluster_id.apply(lambda cluster: libvirt_names.domain(cluster, node.name))
+        disks = [
+            libvirt.Volume(
+                f"{name}+{disk}" if disk else name,
+                name=libvirt_names.volume(node.name, disk),
+                pool=network.pool,
+                size=size,
+                format="qcow2",
+                base_volume_id=None if disk else network.base_volume(vm.image),
+                opts=options(own, ignore_changes=["size", "baseVolumeId"]),
+            )
+            for disk, size in vm.disks.items()
+        ]
+        seed = libvirt.CloudInitDisk(
+            name,
+            # The provider fails on a name that exists, as one does after a run that was killed here.
+            name=libvirt_names.seed_volume(node.name, secrets.token_hex(3)),
+            pool=network.pool,
+            user_data=basis.with_keys(
+                lambda keys: cloud_init.user_data(node, keys.ssh_key.public, *keys.host_key(node.name))
+            ),
+            meta_data=domain_name.apply(lambda instance: cloud_init.meta_data(node, instance)),
+            network_config=cloud_init.network_config(basis.plan, node),
+            opts=options(
+                own,
+                ignore_changes=["name", "userData", "metaData", "networkConfig"],
+                additional_secret_outputs=["userData"],
+            ),
+        )
+        self.wanted = f"address {node.address}, image {vm.image.source}{', emulation' * emulated}"
+        domain = libvirt.Domain(
+            name,
+            name=domain_name,
+            description=self.wanted,
+            type="qemu" if emulated else "kvm",
+            cpu=libvirt.DomainCpuArgs(mode="maximum" if emulated else "host-passthrough"),
+            vcpu=vm.cpus,
+            memory=vm.memory // MIB,
+            disks=[libvirt.DomainDiskArgs(volume_id=disk.id) for disk in disks],
+            cloudinit=seed.id,
+            network_interfaces=[
+                libvirt.DomainNetworkInterfaceArgs(network_id=network.network_id, mac=node.mac.upper())
+            ],
+            xml=libvirt.DomainXmlArgs(
+                xslt=Output.all(basis.cluster_id, network.folder).apply(lambda known: _xslt(node, *known))
+            ),
+            autostart=True,
+            running=True,
+            opts=options(own, ignore_changes=_FIXED),
+        )
+        # Rollout attaches a new disk, so it must wait for the volumes as well as for the VM.
+        self.built = Output.all(domain.description, *(disk.urn for disk in disks)).apply(lambda known: str(known[0]))
+        self.login = Login(basis, node, pulumi.ResourceOptions(parent=self, depends_on=[domain]))
+        self.register_outputs({"domain": domain_name})
+
+
+def _xslt(node: Node, cluster_id: str, folder: str) -> str:
+    identity = uuid.uuid5(uuid.NAMESPACE_DNS, libvirt_names.domain(cluster_id, node.name))
+    return stylesheet("domain", uuid=str(identity), folder=folder, log=libvirt_names.console_log(cluster_id, node.name))

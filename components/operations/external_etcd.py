@@ -1,0 +1,45 @@
+"""etcd on nodes of its own."""
+
+from dataclasses import replace
+
+from ..render import kubeadm
+from ..render.documents import to_yaml
+from ..spec import Node
+from . import control_plane, linux
+from .etcd import Etcd
+from .health import await_with_logs
+from .init import make_ready
+from .leave import evict, reset
+from .live import Facts, LiveCluster, side_by_side
+
+
+def found_etcd(cluster: LiveCluster) -> None:
+    """Start all members together. No API server has used them yet, so a half-made cluster is simply begun again."""
+    members = cluster.plan.etcd_nodes
+    facts = dict(zip(members, side_by_side(cluster.inspect, members), strict=True))
+    if not all(host.joined for host in facts.values()):
+        peers = {node.name: str(node.address) for node in members}
+        side_by_side(lambda node: reset(cluster, node), members)
+        side_by_side(lambda node: _start(cluster, node, facts[node], peers, "new"), members)
+    await_with_logs(cluster, members[0], "start etcd", Etcd(cluster).require_healthy)
+
+
+def add_member(cluster: LiveCluster, node: Node, facts: Facts) -> None:
+    cluster.report(f"{node.name}: joining etcd")
+    etcd = Etcd(cluster, excluding=[node.name])
+    evict(cluster, node)
+    reset(cluster, node)
+    cluster.until(node.name, "join etcd", lambda: etcd.add_learner(node))
+    members = cluster.until(node.name, "join etcd", etcd.members)
+    # etcd wants to be told exactly the present members, those that are about to leave included.
+    peers = {member.name or node.name: member.address for member in members}
+    _start(cluster, node, facts, peers, "existing")
+    await_with_logs(cluster, node, "join etcd", lambda: etcd.promote(node))
+
+
+def _start(cluster: LiveCluster, node: Node, facts: Facts, peers: dict[str, str], state: str) -> None:
+    make_ready(cluster, node, facts)
+    step = linux.first_start("start-etcd", cluster.plan, node, cluster.keys)
+    documents = to_yaml(*kubeadm.etcd_documents(cluster.plan, node, peers, state))
+    cluster.run(node, control_plane.services(cluster.plan, node, cluster.keys))
+    cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))

@@ -1,0 +1,107 @@
+"""The conditions on which steps end: a node that serves, and a cluster whose DNS answers."""
+
+import base64
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+lazy import dns.exception
+lazy import dns.message
+
+from ..spec import Node, Role
+from ..transport import NotYet, StepFailed
+from . import nodes
+from .live import BRIEFLY, LiveCluster, api_server, side_by_side
+
+_REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+_SERVING = f"{_REQUESTS}?fieldSelector=spec.signerName=kubernetes.io/kubelet-serving"
+_SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
+_DNS_PODS = f"{_SYSTEM_PODS}?labelSelector=k8s-app=kube-dns"
+
+
+def await_node(cluster: LiveCluster, node: Node) -> None:
+    """Until the Node is Ready at the plan's version, and the API server can reach its kubelet with verified TLS."""
+    version = f"v{cluster.plan.spec.kubernetes_version}"
+
+    def serves() -> None:
+        found = nodes.registered(cluster, node.name)
+        _require_kubelet_serving(cluster, node)
+        if reason := nodes.why_not_ready(cluster.plan, found):
+            raise NotYet(reason)
+        if (running := found["status"]["nodeInfo"]["kubeletVersion"]).partition("+")[0] != version:
+            raise NotYet(f"its kubelet reports {running}, not {version}")
+        if node.role is Role.CONTROL_PLANE:
+            cluster.api.require_ready(api_server(node))
+
+    await_with_logs(cluster, node, "become Ready", serves)
+
+
+def await_with_logs(cluster: LiveCluster, node: Node, step: str, condition: Callable[[], object]) -> None:
+    try:
+        cluster.until(node.name, step, condition)
+    except StepFailed as failure:
+        logs = "(the host does not answer)"
+        with suppress(StepFailed):
+            logs = cluster.run(node, cluster.step(node, "logs"), BRIEFLY)
+        raise StepFailed(node.name, step, f"{failure.cause}\n{logs}") from None
+
+
+def _require_kubelet_serving(cluster: LiveCluster, node: Node) -> None:
+    try:
+        cluster.api.get(f"{nodes.NODES}/{node.name}/proxy/healthz")
+    except NotYet as reason:
+        verdicts = ""
+        requests = cluster.api.items(_SERVING)
+        if any(item["spec"]["username"] == f"system:node:{node.name}" and not item["status"] for item in requests):
+            approver = cluster.control_plane()
+            verdicts = cluster.run(approver, cluster.step(approver, "job", JOB=["approve", node.name]))
+        raise NotYet(f"its kubelet does not serve: {reason}\n{verdicts}".strip()) from None
+
+
+def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
+    """Until the DNS Service answers each of these nodes. That takes kube-proxy, a pod and the routes to it."""
+    plan = cluster.plan
+    name = "kubernetes.default.svc.cluster.local."
+
+    def resolves(node: Node) -> None:
+        query = dns.message.make_query(name, "A")
+        wire = base64.b64encode(query.to_wire()).decode()
+        step = cluster.step(
+            node, "resolve", SERVER=str(plan.dns_address), QUERY=wire, PATIENCE=str(0.5 * plan.slowdown)
+        )
+        with suppress(dns.exception.DNSException):
+            answer = dns.message.from_wire(base64.b64decode(cluster.run(node, step)))
+            if str(plan.spec.network.service_cidr[1]) in (
+                str(record) for records in answer.answer for record in records
+            ):
+                return
+        raise NotYet(f"the DNS Service, {plan.dns_address}, does not resolve {name}")
+
+    try:
+        side_by_side(lambda node: cluster.until(node.name, "check cluster DNS", lambda: resolves(node)), askers)
+    except StepFailed as failure:
+        raise StepFailed(failure.node, failure.step, "\n".join([failure.cause, *_pod_troubles(cluster)])) from None
+
+
+def spread_dns(cluster: LiveCluster) -> None:
+    """Both DNS pods start on the only node that exists after init. One moves, so that DNS outlives any node."""
+    pods = [pod for pod in cluster.api.items(_DNS_PODS) if "deletionTimestamp" not in pod["metadata"]]
+    hosts = {pod["spec"].get("nodeName") for pod in pods}
+    others = [node for node in cluster.plan.members if node.os == "linux" and node.name not in hosts]
+    # The DNS pods tolerate the control planes' own taint, and no other.
+    welcoming = any(all(taint.key == nodes.CONTROL_PLANE_LABEL for taint in node.taints) for node in others)
+    if len(pods) > 1 and len(hosts) == 1 and None not in hosts and welcoming:
+        cluster.api.delete(f"{_SYSTEM_PODS}/{pods[-1]['metadata']['name']}")
+
+
+def _pod_troubles(cluster: LiveCluster) -> list[str]:
+    lines = []
+    with suppress(NotYet):
+        for pod in cluster.api.items(_SYSTEM_PODS):
+            if not any(status["ready"] for status in pod["status"].get("containerStatuses", [])):
+                name = pod["metadata"]["name"]
+                events = cluster.api.items(
+                    f"/api/v1/namespaces/kube-system/events?fieldSelector=involvedObject.name={name}"
+                )
+                warnings = [event["message"] for event in events if event["type"] == "Warning"]
+                lines.append(f"pod {name} is not ready: {warnings[-1] if warnings else pod['status']['phase']}")
+    return lines

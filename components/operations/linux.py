@@ -1,0 +1,106 @@
+"""Linux nodes: the plan's documents, handed to `scripts/linux`."""
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..render import containerd, downloads, kubeadm, kubelet, pod_network
+from ..render.documents import to_yaml
+from ..spec import Node, Plan, Role
+from ..transport import Connection, Step
+from . import control_plane, systems
+from .control_plane import STATE
+from .pki import Keys
+lazy from ..transport.ssh import SshConnection
+lazy from .logins import ssh_target
+
+if TYPE_CHECKING:
+    from .live import LiveCluster
+
+_COMMANDS = ["curl:curl", "openssl:openssl", "ip:iproute2", "nft:nftables", "iptables:iptables", "sysctl:procps"]
+
+
+def connect(plan: Plan, node: Node, keys: Keys) -> Connection:
+    return SshConnection(ssh_target(node, keys))
+
+
+def definition(plan: Plan, node: Node, keys: Keys) -> list[Step]:
+    steps = [preparation(plan, node, keys), _kubelet(plan, node, keys)]
+    if node.role is not Role.WORKER:
+        steps += [control_plane.static_pods(plan, node, keys), control_plane.services(plan, node, keys)]
+    return steps
+
+
+def prepare(cluster: LiveCluster, node: Node, prepared: str) -> None:
+    step = preparation(cluster.plan, node, cluster.keys)
+    if prepared != step.values["STAMP"]:
+        cluster.run(node, step)
+
+
+def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> None:
+    document = kubeadm.join_configuration(cluster.plan, node, token, discovery_hash)
+    step = first_start("join", cluster.plan, node, cluster.keys)
+    cluster.run(node, step.with_values(JOIN_CONFIGURATION=to_yaml(document)))
+
+
+def configure_kubelet(cluster: LiveCluster, node: Node) -> None:
+    stamp = systems.stamp(cluster.plan, node, cluster.keys)
+    cluster.run(node, _kubelet(cluster.plan, node, cluster.keys).with_values(STAMP=stamp))
+
+
+def first_start(name: str, plan: Plan, node: Node, keys: Keys) -> Step:
+    """The step, `init`, `join` or `start-etcd`, that turns a prepared host into a node."""
+    step = replace(_kubelet(plan, node, keys), name=name)
+    if node.role is not Role.WORKER:
+        files = control_plane.static_pods(plan, node, keys).files
+        step = replace(step, files={**step.files, **files, **control_plane.authorities(plan, node, keys)})
+    registration = {} if node.role is Role.ETCD else kubelet.registration_flags(node)
+    return step.with_values(STAMP=systems.stamp(plan, node, keys), REGISTRATION=kubelet.as_arguments(registration))
+
+
+def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
+    network, proxy = plan.spec.network, downloads.proxy_environment(plan)
+    holds_virtual_ip = node.role is Role.CONTROL_PLANE and plan.virtual_ip
+    values = systems.identity(node, keys) | {
+        "KEEP_SWAP": "yes" * (plan.spec.kubelet.get("failSwapOn") is False),
+        "PAUSE_IMAGE": containerd.pause_image(plan),
+        "COMMANDS": _COMMANDS + ["keepalived:keepalived"] * bool(holds_virtual_ip),
+        "DOWNLOADS": [field for download in downloads.for_linux(plan, node) for field in download],
+        "IMAGES": _images(plan, node),
+        "PROXY": [f"{name}={value}" for name, value in proxy.items()],
+    }
+    files = {
+        "/etc/containerd/config.toml": containerd.configuration(plan),
+        f"{STATE}/images.yaml": to_yaml(kubeadm.image_configuration(plan)),
+        f"{STATE}/proxy.env": "".join(f"{name}={value}\n" for name, value in proxy.items()),
+        f"{STATE}/routes": "",
+        f"{STATE}/values/NODE": node.name,
+        f"{STATE}/values/ADDRESS": str(node.address),
+        f"{STATE}/values/POD_CIDR": str(network.pod_cidr),
+    }
+    for registry, hosts in containerd.registry_hosts(plan).items():
+        files[f"{containerd.REGISTRIES}/{registry}/hosts.toml"] = hosts
+    if network.cni == "routed" and node.role is not Role.ETCD:
+        files[f"{STATE}/routes"] = pod_network.route_table(network.cidr, network.pod_cidr)
+        files["/etc/cni/net.d/10-routed.conflist"] = json.dumps(pod_network.bridge_configuration(node))
+    step = Step("prepare", values, files, plan.deadline("prepare"))
+    return step.with_values(STAMP=keys.fingerprint(step.digest()))
+
+
+def _images(plan: Plan, node: Node) -> list[str]:
+    images = [] if node.role is Role.ETCD else ["kube-proxy", "coredns"]
+    if node.role is Role.CONTROL_PLANE:
+        images += ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
+    return images + ["etcd"] * (node in plan.etcd_members)
+
+
+def _kubelet(plan: Plan, node: Node, keys: Keys) -> Step:
+    flags = kubelet.as_arguments(kubelet.flags(plan, node))
+    files = kubeadm.patch_files(plan, node) | {f"{STATE}/kubelet.flags": "".join(f"{flag}\0" for flag in flags)}
+    values = systems.identity(node, keys) | {"KUBERNETES_VERSION": str(plan.spec.kubernetes_version)}
+    if node.role is Role.ETCD:
+        files["/var/lib/kubelet/config.yaml"] = to_yaml(kubelet.standalone_configuration(plan))
+    else:
+        # A member's kubelet takes its configuration from the cluster; this makes a change to it roll the node.
+        values["CONFIGURATION"] = json.dumps(kubelet.configuration(plan), sort_keys=True)
+    return Step("configure-kubelet", values, files, plan.deadline("join"))

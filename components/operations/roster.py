@@ -1,0 +1,44 @@
+"""What must happen once every planned node has joined: departures, labels, and the check of the whole."""
+
+from collections.abc import Iterable, Mapping
+
+from ..spec import Node, Role
+from ..transport import NotYet
+from . import health, nodes, planned
+from .leave import leave
+from .live import LiveCluster
+
+
+def settle(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
+    plan, departed = cluster.plan, planned.departed(cluster, earlier)
+    for node in sorted(departed, key=lambda node: node.role is Role.CONTROL_PLANE):
+        if node.role is not Role.ETCD:
+            leave(cluster, node)
+    if departed:
+        planned.publish(cluster, forget_departed=True)
+    found = cluster.until("cluster", "list its nodes", lambda: nodes.all_nodes(cluster))
+    for node in plan.members:
+        if reason := nodes.why_not_ready(plan, found[node.name]) if node.name in found else "it has no Node":
+            cluster.report(f"warning: {node.name}: {reason}; `pulumi up --refresh` mends what it can")
+        if node.name in found and nodes.correction(node, found[node.name]):
+            nodes.label(cluster, node)
+    cluster.until("cluster", "check its endpoint", lambda: cluster.api.require_ready(plan.endpoint))
+    if plan.spec.network.cni == "routed":
+        check_dns(cluster, [node for node in plan.members if node.name not in earlier])
+
+
+def check_dns(cluster: LiveCluster, arrived: Iterable[Node]) -> None:
+    cluster.until("cluster", "spread its DNS pods", lambda: health.spread_dns(cluster))
+    askers = {cluster.until("cluster", "check cluster DNS", cluster.control_plane)}
+    health.await_dns(cluster, askers | {node for node in arrived if node.os == "linux"})
+
+
+def label_drift(cluster: LiveCluster) -> str:
+    try:
+        found = nodes.all_nodes(cluster)
+    except NotYet as reason:
+        return str(reason)
+    changed = [
+        node.name for node in cluster.plan.members if node.name in found and nodes.correction(node, found[node.name])
+    ]
+    return f"labels or taints differ on {', '.join(changed)}" if changed else ""

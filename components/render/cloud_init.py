@@ -1,0 +1,40 @@
+"""A Linux VM's seed disk."""
+
+from ..spec import Node, Plan
+from .documents import to_yaml
+
+USER = "kubehatch"
+
+
+def user_data(node: Node, authorized_key: str, host_key: str, host_private_key: str) -> str:
+    account = {
+        "name": USER,
+        "shell": "/bin/bash",
+        "sudo": "ALL=(ALL) NOPASSWD:ALL",
+        "lock_passwd": True,
+        "ssh_authorized_keys": [authorized_key],
+    }
+    document = {
+        "hostname": node.name,
+        "users": [account],
+        "ssh_pwauth": False,
+        "ssh_keys": {"ed25519_private": host_private_key, "ed25519_public": host_key},
+        "ssh": {"emit_keys_to_console": False},
+        "no_ssh_fingerprints": True,
+    }
+    return f"#cloud-config\n{to_yaml(document)}"
+
+
+def meta_data(node: Node, instance: str) -> str:
+    return to_yaml({"instance-id": instance, "local-hostname": node.name})
+
+
+def network_config(plan: Plan, node: Node) -> str:
+    interface = {
+        "match": {"macaddress": node.mac},
+        "addresses": [f"{node.address}/{plan.spec.network.cidr.prefixlen}"],
+        # cloud-init 25.1 crashes on `to: default`.
+        "routes": [{"to": "0.0.0.0/0", "via": str(plan.gateway)}],
+        "nameservers": {"addresses": [str(plan.gateway)]},
+    }
+    return to_yaml({"version": 2, "ethernets": {"primary": interface}})

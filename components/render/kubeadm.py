@@ -1,0 +1,192 @@
+"""kubeadm's documents."""
+
+import base64
+import re
+from collections.abc import Mapping
+
+from ..spec import API_PORT, Node, Plan, Role, Version
+from ..spec.values import PATCH_TARGETS
+from . import kubelet
+from .documents import Document, merge, to_yaml
+
+PKI = "/etc/kubernetes/pki"
+PATCHES = "/etc/kubehatch/patches"
+ENCRYPTION = f"{PKI}/encryption.yaml"
+PLACEHOLDER_TOKEN = "000000.0000000000000000"
+PLACEHOLDER_HASH = f"sha256:{'0' * 64}"
+
+# CoreDNS is ready within a second, but as kubeadm ships it, it is asked only every ten.
+_QUICK_DNS = {
+    "spec": {"template": {"spec": {"containers": [{"name": "coredns", "readinessProbe": {"periodSeconds": 1}}]}}}
+}
+
+
+def documents_of(plan: Plan, node: Node) -> list[Document]:
+    """What `kubehatch render` shows. Any control plane may be the one that runs init; the first one is shown so."""
+    if node.role is Role.ETCD:
+        return etcd_documents(plan, node, {peer.name: str(peer.address) for peer in plan.etcd_nodes})
+    if node is plan.control_planes[0]:
+        return init_documents(plan, node)
+    return [join_configuration(plan, node, PLACEHOLDER_TOKEN, PLACEHOLDER_HASH)]
+
+
+def init_documents(plan: Plan, node: Node, version: Version | None = None) -> list[Document]:
+    return [
+        _init_configuration(plan, node),
+        cluster_configuration(plan, version),
+        kubelet.configuration(plan),
+        kube_proxy_configuration(plan),
+    ]
+
+
+def etcd_documents(plan: Plan, node: Node, peers: Mapping[str, str], state: str = "new") -> list[Document]:
+    members = ",".join(f"{name}={peer_url(address)}" for name, address in peers.items())
+    etcd = _local_etcd(plan, {"initial-cluster": members, "initial-cluster-state": state})
+    return [_init_configuration(plan, node), _cluster_basics(plan) | {"etcd": etcd}]
+
+
+def image_configuration(plan: Plan) -> Document:
+    """Just enough for `kubeadm config images list`, so that a changed flag does not prepare a host again."""
+    return _kind("ClusterConfiguration") | {
+        "kubernetesVersion": f"v{plan.spec.kubernetes_version}",
+        "etcd": {"local": _etcd_image(plan)},
+    }
+
+
+def peer_url(address: object) -> str:
+    return f"https://{address}:2380"
+
+
+def cluster_configuration(plan: Plan, version: Version | None = None) -> Document:
+    spec = plan.spec
+    api_server = {
+        "encryption-provider-config": ENCRYPTION,
+        "kubelet-certificate-authority": f"{PKI}/ca.crt",
+        # Otherwise open watches hold a stopping API server until it is killed.
+        "shutdown-watch-termination-grace-period": "2s",
+    }
+    return _cluster_basics(plan, version) | {
+        "controlPlaneEndpoint": plan.endpoint,
+        "networking": {"podSubnet": str(spec.network.pod_cidr), "serviceSubnet": str(spec.network.service_cidr)},
+        "apiServer": {
+            "certSANs": list(spec.certificates.extra_names),
+            "extraArgs": _pod_arguments(api_server | spec.extra_args.api_server),
+        },
+        "controllerManager": {
+            "extraArgs": _pod_arguments({"allocate-node-cidrs": "false"} | spec.extra_args.controller_manager)
+        },
+        "scheduler": {"extraArgs": _pod_arguments(spec.extra_args.scheduler)},
+        "etcd": _local_etcd(plan, {}) if plan.stacked_etcd else _external_etcd(plan),
+    }
+
+
+def join_configuration(plan: Plan, node: Node, token: str, discovery_hash: str) -> Document:
+    discovery = {"apiServerEndpoint": plan.endpoint, "token": token, "caCertHashes": [discovery_hash]}
+    document = _kind("JoinConfiguration") | _node_basics(plan, node) | {"discovery": {"bootstrapToken": discovery}}
+    if node.role is Role.CONTROL_PLANE:
+        document["controlPlane"] = {"localAPIEndpoint": _api_endpoint(node)}
+    return document
+
+
+def upgrade_configuration(plan: Plan) -> Document:
+    shared = {"patches": {"directory": PATCHES}, "ignorePreflightErrors": list(plan.spec.ignore_preflight_errors)}
+    return _kind("UpgradeConfiguration") | {
+        "apply": shared | {"kubernetesVersion": f"v{plan.spec.kubernetes_version}", "forceUpgrade": True},
+        "node": shared,
+        "timeouts": _timeouts(plan) | {"upgradeManifests": f"{plan.deadline('join') // 2}s"},
+    }
+
+
+def kube_proxy_configuration(plan: Plan) -> Document:
+    return merge({"mode": "nftables"}, plan.spec.kube_proxy) | {
+        "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
+        "kind": "KubeProxyConfiguration",
+    }
+
+
+def patch_files(plan: Plan, node: Node) -> dict[str, str]:
+    """By path. kubeadm applies them in the order of their names: kubehatch's, then the user's."""
+    patches: Document = {"corednsdeployment0+strategic": _QUICK_DNS}
+    for name, patch in plan.spec.patches.items():
+        patches[re.sub(f"^({PATCH_TARGETS})", r"\g<1>1", name)] = patch
+    wanted = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
+    return {f"{PATCHES}/{name}.yaml": to_yaml(patch) for name, patch in patches.items() if name.startswith(wanted)}
+
+
+def encryption_configuration(key: bytes) -> Document:
+    secretbox = {"keys": [{"name": "key1", "secret": base64.b64encode(key).decode()}]}
+    return {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "EncryptionConfiguration",
+        "resources": [{"resources": ["secrets"], "providers": [{"secretbox": secretbox}]}],
+    }
+
+
+def _kind(kind: str) -> Document:
+    return {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": kind}
+
+
+def _cluster_basics(plan: Plan, version: Version | None = None) -> Document:
+    return _kind("ClusterConfiguration") | {
+        "kubernetesVersion": f"v{version or plan.spec.kubernetes_version}",
+        "encryptionAlgorithm": plan.spec.certificates.algorithm,
+        "certificateValidityPeriod": f"{plan.spec.certificates.validity}s",
+    }
+
+
+def _init_configuration(plan: Plan, node: Node) -> Document:
+    # kubeadm insists on making a token. Nobody learns this one, and it has expired when init ends.
+    extras = {"localAPIEndpoint": _api_endpoint(node), "bootstrapTokens": [{"ttl": "1s", "description": "unused"}]}
+    return _kind("InitConfiguration") | _node_basics(plan, node) | extras
+
+
+def _node_basics(plan: Plan, node: Node) -> Document:
+    registration = {
+        "name": node.name,
+        "criSocket": kubelet.CRI_SOCKETS[node.os],
+        "taints": [taint.as_object() for taint in node.taints],
+        "kubeletExtraArgs": [{"name": name, "value": value} for name, value in kubelet.flags(plan, node).items()],
+        "ignorePreflightErrors": list(plan.spec.ignore_preflight_errors),
+    }
+    return {"nodeRegistration": registration, "patches": {"directory": PATCHES}, "timeouts": _timeouts(plan)}
+
+
+def _timeouts(plan: Plan) -> Document:
+    # Shorter than the step's own deadline, so that kubeadm gets to say what it was waiting for.
+    names = ("controlPlaneComponentHealthCheck", "kubeletHealthCheck", "kubernetesAPICall", "etcdAPICall")
+    return dict.fromkeys((*names, "tlsBootstrap", "discovery"), f"{max(plan.deadline('join') * 2 // 3, 1)}s")
+
+
+def _api_endpoint(node: Node) -> Document:
+    return {"advertiseAddress": str(node.address), "bindPort": API_PORT}
+
+
+def _etcd_image(plan: Plan) -> Document:
+    return {"imageTag": f"{version}-0"} if (version := plan.spec.versions.etcd) else {}
+
+
+def _local_etcd(plan: Plan, ours: Mapping[str, str]) -> Document:
+    if plan.spec.emulation:
+        ours = {"heartbeat-interval": "500", "election-timeout": "5000", **ours}
+    return {"local": _etcd_image(plan) | {"extraArgs": _pod_arguments({**ours, **plan.spec.extra_args.etcd})}}
+
+
+def _external_etcd(plan: Plan) -> Document:
+    existing = plan.spec.etcd.existing
+    endpoints = existing.endpoints if existing else [f"https://{node.address}:2379" for node in plan.etcd_nodes]
+    return {
+        "external": {
+            "endpoints": list(endpoints),
+            "caFile": f"{PKI}/etcd/ca.crt",
+            "certFile": f"{PKI}/external-etcd-client.crt",
+            "keyFile": f"{PKI}/external-etcd-client.key",
+        }
+    }
+
+
+def _pod_arguments(flags: Mapping[str, str]) -> list[Document]:
+    # In a pod's command, the kubelet turns $$ into $ and $(NAME) into a variable's value.
+    return [
+        {"name": name, "value": value.replace("$", "$$") if re.search(r"\$\$|\$\([A-Z]", value) else value}
+        for name, value in sorted(flags.items())
+    ]

@@ -1,0 +1,121 @@
+"""Rules that span more than one setting."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from urllib.parse import urlsplit
+
+from . import addresses
+from .errors import Problem
+from .keys import join_key
+from .plan import Plan, Role
+from .pools import Host
+from .settings import ClusterSpec
+from .values import GIB, MIB
+from .versions import MINORS
+
+# What the plan decides, and the setting that changes it. A second source would let the two disagree.
+_OWNED = frozendict(
+    {
+        ("extraArgs", "apiServer", "advertise-address"): "the node's address",
+        ("extraArgs", "apiServer", "secure-port"): "the endpoint",
+        ("extraArgs", "apiServer", "service-cluster-ip-range"): "network.serviceCidr",
+        ("extraArgs", "apiServer", "etcd-servers"): "etcd",
+        ("extraArgs", "controllerManager", "allocate-node-cidrs"): "network.podCidr",
+        ("extraArgs", "controllerManager", "cluster-cidr"): "network.podCidr",
+        ("extraArgs", "controllerManager", "service-cluster-ip-range"): "network.serviceCidr",
+        ("extraArgs", "etcd", "name"): "the node's name",
+        ("extraArgs", "etcd", "data-dir"): "kubehatch's backups",
+        ("extraArgs", "etcd", "initial-cluster"): "controlPlane or etcd",
+        ("extraArgs", "etcd", "initial-cluster-state"): "controlPlane or etcd",
+        ("extraArgs", "etcd", "initial-advertise-peer-urls"): "the node's address",
+        ("extraArgs", "kubelet", "node-ip"): "the node's address",
+        ("extraArgs", "kubelet", "hostname-override"): "the node's name",
+        ("extraArgs", "kubelet", "node-labels"): "a pool's labels",
+        ("extraArgs", "kubelet", "register-with-taints"): "a pool's taints",
+        ("kubelet", "serverTLSBootstrap"): "the cluster's CA",
+        ("kubelet", "registerWithTaints"): "a pool's taints",
+        ("kubeProxy", "clusterCIDR"): "network.podCidr",
+    }
+)
+_KUBELET_LABELS = frozenset({"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"})
+
+
+def of_ranges(spec: ClusterSpec) -> Iterator[Problem]:
+    network = spec.network
+    ranges = {"cidr": network.cidr, "podCidr": network.pod_cidr, "serviceCidr": network.service_cidr}
+    for (first, one), (second, other) in combinations(ranges.items(), 2):
+        if one.overlaps(other):
+            yield Problem(f"network.{second}", f"{other} overlaps network.{first}, {one}")
+    for key, value in ranges.items():
+        if value.is_loopback or value.is_multicast or value.is_link_local or not int(value[0]):
+            yield Problem(f"network.{key}", f"{value} is not a range that hosts can use")
+    if not 20 <= network.cidr.prefixlen <= 26:
+        yield Problem("network.cidr", "must be between /20 and /26")
+    elif (excess := addresses.pod_prefix(network.cidr, network.pod_cidr) - 25) > 0:
+        need = network.pod_cidr.prefixlen - excess
+        yield Problem("network.podCidr", f"is too small: 128 pod addresses for each of {network.cidr} need a /{need}")
+    if network.pod_cidr.prefixlen < 8:
+        yield Problem("network.podCidr", "must be no larger than /8")
+    if not 12 <= network.service_cidr.prefixlen <= 27:
+        yield Problem("network.serviceCidr", "must be between /12 and /27")
+
+
+def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
+    yield from _of_versions(spec)
+    given = spec.model_dump(by_alias=True, include={"extra_args", "kubelet", "kube_proxy"})
+    for (*parents, last), owner in _OWNED.items():
+        section = given[parents[0]] if len(parents) == 1 else given[parents[0]][parents[1]]
+        if last in section:
+            yield Problem(join_key([*parents, last]), f"cannot be set here: it follows from {owner}")
+    if spec.endpoint.address and spec.endpoint.load_balancer:
+        yield Problem("endpoint", "takes either address or loadBalancer, not both")
+    if not 300 <= spec.certificates.validity <= 5 * 365 * 86400:
+        yield Problem("certificates.validity", "must be between 5m and 1825d")
+    if spec.proxy and spec.proxy.password and not spec.proxy.username:
+        yield Problem("proxy.username", "is needed with a password")
+    if existing := spec.etcd.existing:
+        if spec.etcd.vm_count or spec.etcd.hosts:
+            yield Problem("etcd.existing", "cannot be combined with etcd.count or etcd.hosts")
+        if spec.extra_args.etcd:
+            yield Problem("extraArgs.etcd", "cannot reach an etcd that you run yourself")
+        if not all(endpoint.startswith("https://") and "," not in endpoint for endpoint in existing.endpoints):
+            yield Problem("etcd.existing.endpoints", "must be a list of https:// addresses, one to an item")
+    if len(spec.hypervisors) > 1:
+        yield Problem("hypervisors", "only one hypervisor is supported")
+    for name, hypervisor in spec.hypervisors.items():
+        uri = urlsplit(hypervisor.uri)
+        if uri.scheme not in ("qemu", "qemu+unix") or uri.netloc or uri.path != "/system":
+            yield Problem(f"hypervisors.{name}.uri", "must be this machine's system daemon, qemu:///system")
+
+
+def _of_versions(spec: ClusterSpec) -> Iterator[Problem]:
+    version = spec.kubernetes_version
+    if version.major != 1 or version.minor not in MINORS:
+        yield Problem("kubernetesVersion", f"{version} is not supported; use 1.{min(MINORS)} to 1.{max(MINORS)}")
+        return
+    if spec.versions.containerd < (oldest := MINORS[version.minor].containerd):
+        yield Problem("versions.containerd", f"Kubernetes {version} needs {oldest} or later")
+    for number, minor in MINORS.items():
+        for flag in minor.dropped_kubelet_flags:
+            if number <= version.minor and flag in spec.extra_args.kubelet:
+                yield Problem(f"extraArgs.kubelet.{flag}", f"stops the kubelet from 1.{number} on; remove it")
+
+
+def of_plan(plan: Plan) -> Iterator[Problem]:
+    for node in plan.nodes:
+        if vm := node.vm:
+            cpus, memory = (2, 1792 * MIB) if node.role is Role.CONTROL_PLANE else (1, 768 * MIB)
+            if vm.cpus < cpus:
+                yield Problem(f"{node.pool}.cpus", f"kubeadm needs {cpus} CPUs on a {node.role} node")
+            if vm.memory < memory:
+                yield Problem(f"{node.pool}.memory", f"a {node.role} node needs at least {memory // MIB}MiB")
+            if vm.disk < 8 * GIB:
+                yield Problem(f"{node.pool}.disk", "a node needs at least 8GiB")
+        for label in sorted(_KUBELET_LABELS & node.labels.keys()):
+            yield Problem(f"{node.pool}.labels", f"{label} belongs to the kubelet")
+        if node.role is Role.ETCD and (node.labels or node.taints):
+            yield Problem(node.key, "an etcd node is not a Kubernetes Node, so it has no labels or taints")
+        if node.os == "windows":
+            yield Problem(f"{node.pool}.os", "Windows nodes are not supported")
+        if isinstance(node.machine, Host) and plan.spec.endpoint.load_balancer == str(node.address):
+            yield Problem("endpoint.loadBalancer", f"is the address of {node.name}; the endpoint must outlive a node")

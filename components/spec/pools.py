@@ -1,0 +1,143 @@
+"""Settings that declare nodes: pools of VMs, and existing hosts."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .images import Image
+from .values import (
+    Address,
+    Count,
+    HostKey,
+    LabelKey,
+    LabelValue,
+    Name,
+    NodeTaint,
+    Seconds,
+    Secret,
+    Section,
+    Size,
+    Text,
+    Url,
+    UserName,
+    as_typed,
+)
+from .windows import WinRm
+
+MAX_NODES = 2000
+
+type Cpus = Annotated[Count, Field(ge=1, le=1024)]
+type Port = Annotated[Count, Field(ge=1, le=65535)]
+
+
+class Ssh(Section):
+    """How to log in to existing hosts. The user is root, or may use sudo with no password."""
+
+    user: UserName | None = None
+    """The login name; `root` if none is set."""
+    port: Port | None = None
+    """The SSH port; 22 if none is set."""
+    key: Text | None = None
+    """The path of a private key with no passphrase. With none, the SSH agent is used."""
+
+
+class Labelled(Section):
+    labels: dict[LabelKey, LabelValue] = Field(default_factory=dict)
+    """Node labels. A node's own add to its pool's."""
+    taints: tuple[NodeTaint, ...] = ()
+    """Node taints, as `key=value:Effect`. A node's own add to its pool's."""
+
+
+class Host(Labelled):
+    """An existing machine. No VM is made for it."""
+
+    address: Address
+    """Its address, inside `network.cidr`."""
+    host_key: HostKey | None = None
+    """Its public SSH host key. With none, it must be in `~/.ssh/known_hosts`."""
+    ssh: Ssh = Ssh()
+    """Overrides the top-level `ssh`."""
+    winrm: WinRm = WinRm()
+
+
+class Vm(Labelled):
+    """What one VM has that differs from its pool."""
+
+    address: Address | None = None
+    """Pins the address."""
+    cpus: Cpus | None = None
+    """Virtual CPUs."""
+    memory: Size | None = None
+    """Memory."""
+    disk: Size | None = None
+    """The size of the system disk."""
+    image: Image | None = None
+
+
+class Pool(Section):
+    count: Annotated[Count, Field(ge=0, le=MAX_NODES)] | None = None
+    """The number of VMs. With none set: 1, or 0 if there are `hosts` and for `etcd`."""
+    cpus: Cpus = 2
+    """Virtual CPUs of each VM."""
+    memory: Size = as_typed("4GiB")
+    """Memory of each VM. `4GiB`, `4Gi` and `4G` are the same."""
+    disk: Size = as_typed("40GiB")
+    """The size of each VM's system disk. It takes space only as it is written."""
+    extra_disks: dict[Annotated[Name, Field(max_length=20)], Size] = Field(default_factory=dict)
+    """Empty disks, by name. The guest sees `/dev/disk/by-id/virtio-NAME`."""
+    image: Image | None = None
+    nodes: dict[Name, Vm] = Field(default_factory=dict)
+    hosts: dict[Name, Host] = Field(default_factory=dict)
+
+    @property
+    def vm_count(self) -> int:
+        return int(not self.hosts) if self.count is None else self.count
+
+
+class ControlPlane(Pool, Labelled):
+    """The control planes: 1, 3 or 5. VMs are named controller-01 and so on."""
+
+    schedulable: bool | None = None
+    """Whether ordinary pods run on them. With none set: only while there is no Linux worker."""
+
+
+class Workers(Pool, Labelled):
+    """A pool of workers. VMs are named after the pool: compute-01 and so on."""
+
+    os: Literal["linux", "windows"] = "linux"
+    """The nodes' operating system."""
+    first_address: Address | None = None
+    """Pins the address of the pool's first VM. The others follow it."""
+
+
+class OwnEtcd(Section):
+    """An etcd cluster that you run yourself."""
+
+    endpoints: tuple[Url, ...] = Field(min_length=1)
+    """Its `https://` client addresses."""
+    ca_certificate: Text
+    """Its CA, as PEM text."""
+    certificate: Text
+    """A client certificate for the API servers, as PEM text."""
+    key: Secret
+    """That certificate's key, as PEM text."""
+
+
+class Snapshots(Section):
+    """Scheduled etcd snapshots, kept on each member in `/var/backups/kubehatch`."""
+
+    every: Seconds = as_typed("6h")
+    """The time between snapshots."""
+    keep: Annotated[Count, Field(ge=0, le=1000)] = 8
+    """How many to keep. 0 turns the schedule off."""
+
+
+class Etcd(Pool):
+    """etcd runs on the control planes, unless it has nodes of its own here (etcd-01 and so on) or is `existing`."""
+
+    existing: OwnEtcd | None = None
+    snapshots: Snapshots = Snapshots()
+
+    @property
+    def vm_count(self) -> int:
+        return self.count or 0

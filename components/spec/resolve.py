@@ -1,0 +1,168 @@
+"""Settings to a checked plan."""
+
+from collections.abc import Iterator
+from ipaddress import IPv4Address
+from typing import NamedTuple
+
+from . import addresses, checks
+from .errors import Problem, SettingsError
+from .plan import Node, Plan, Role, VmShape
+from .pools import MAX_NODES, Host, Labelled, Pool, Ssh, Vm, Workers
+from .settings import ClusterSpec
+from .values import Taint
+
+CONTROL_PLANE_TAINT = Taint("node-role.kubernetes.io/control-plane", "", "NoSchedule")
+WINDOWS_TAINT = Taint("os", "windows", "NoSchedule")
+
+
+class _Declared(NamedTuple):
+    name: str
+    role: Role
+    pool_key: str
+    pool: Pool
+    position: int
+    own: Vm | Host
+
+    @property
+    def key(self) -> str:
+        return f"{self.pool_key}.{'hosts' if isinstance(self.own, Host) else 'nodes'}.{self.name}"
+
+
+def resolve(spec: ClusterSpec) -> Plan:
+    """Raises SettingsError with everything that stands in the way."""
+    problems = list(checks.of_settings(spec))
+    if blocking := [*checks.of_ranges(spec), *_check_counts(spec)]:
+        raise SettingsError(problems + blocking)
+    declared = list(_declare(spec))
+    problems += _check_names(spec, declared)
+    placed = _place(spec, declared, problems)
+    present = [entry for entry in declared if entry.name in placed and entry.name not in spec.absent]
+    has_linux_worker = any(isinstance(entry.pool, Workers) and entry.pool.os == "linux" for entry in present)
+    plan = Plan(spec, tuple(_node(spec, entry, placed[entry.name], has_linux_worker) for entry in present))
+    if problems := list(dict.fromkeys([*problems, *checks.of_plan(plan)])):
+        raise SettingsError(problems)
+    return plan
+
+
+def _pools(spec: ClusterSpec) -> Iterator[tuple[str, str, Role, Pool]]:
+    yield "controlPlane", "controller", Role.CONTROL_PLANE, spec.control_plane
+    yield "etcd", "etcd", Role.ETCD, spec.etcd
+    for name, pool in sorted(spec.workers.items()):
+        yield f"workers.{name}", name, Role.WORKER, pool
+
+
+def _declare(spec: ClusterSpec) -> Iterator[_Declared]:
+    plain = Vm()
+    for key, prefix, role, pool in _pools(spec):
+        for index in range(pool.vm_count):
+            name = f"{prefix}-{index + 1:02}"
+            yield _Declared(name, role, key, pool, index, pool.nodes.get(name, plain))
+        for name, host in sorted(pool.hosts.items()):
+            yield _Declared(name, role, key, pool, 0, host)
+
+
+def _check_counts(spec: ClusterSpec) -> Iterator[Problem]:
+    if (total := sum(pool.vm_count + len(pool.hosts) for *_, pool in _pools(spec))) > MAX_NODES:
+        yield Problem("workers", f"{total} nodes are more than the limit of {MAX_NODES}")
+    for key, _, role, pool in _pools(spec):
+        if role is not Role.WORKER and pool.vm_count > addresses.FIXED_SLOTS:
+            yield Problem(f"{key}.count", "must be 1, 3 or 5")
+
+
+def _check_names(spec: ClusterSpec, declared: list[_Declared]) -> Iterator[Problem]:
+    seen: dict[str, _Declared] = {}
+    for entry in declared:
+        if (first := seen.setdefault(entry.name, entry)) is not entry:
+            yield Problem(entry.pool_key, f"{entry.name} is also a node of {first.pool_key}")
+    for name in spec.absent:
+        if name not in seen:
+            yield Problem("absent", f"{name} is not a declared node")
+    for key, _, role, pool in _pools(spec):
+        own = [entry for entry in declared if entry.pool is pool and entry.pool_key == key]
+        for name in sorted(pool.nodes.keys() - {entry.name for entry in own if isinstance(entry.own, Vm)}):
+            yield Problem(f"{key}.nodes.{name}", f"is not one of the pool's {pool.vm_count} VMs")
+        if role is Role.WORKER or (role is Role.ETCD and not own):
+            continue
+        # An even number is a step on the way: one is absent while it is replaced.
+        present = sum(entry.name not in spec.absent for entry in own)
+        if not present:
+            yield Problem("absent" if own else f"{key}.count", f"leaves no {role} node")
+        elif not {len(own), present} & {1, 3, 5}:
+            where = f"{key}.{'hosts' if pool.hosts else 'count'}"
+            yield Problem(where, f"gives {present} nodes; a quorum needs 1, 3 or 5. To leave one out, use `absent`")
+
+
+def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]) -> dict[str, IPv4Address]:
+    cidr, start = spec.network.cidr, int(spec.network.cidr[0])
+    owners = {0: "the range itself", cidr.num_addresses - 1: "the range's broadcast"}
+    if any(isinstance(entry.own, Vm) for entry in declared):
+        owners[addresses.GATEWAY] = "the hypervisor"
+    placed: dict[str, IPv4Address] = {}
+
+    def claim(address: IPv4Address, owner: str, key: str) -> None:
+        if address not in cidr:
+            problems.append(Problem(key, f"{address} is outside network.cidr, {cidr}"))
+            address = cidr[0]
+        elif (first := owners.setdefault(int(address) - start, owner)) != owner:
+            problems.append(Problem(key, f"{address} is also the address of {first}"))
+        placed[owner] = address
+
+    if virtual_ip := Plan(spec, ()).virtual_ip:
+        claim(virtual_ip, "the API's virtual IP (endpoint.address)", "endpoint.address")
+    wishes = []
+    for entry in sorted(declared, key=lambda entry: entry.own.address is not None):
+        if entry.own.address:
+            claim(entry.own.address, entry.name, f"{entry.key}.address")
+        elif not isinstance(entry.pool, Workers):
+            first = addresses.CONTROL_PLANES if entry.role is Role.CONTROL_PLANE else addresses.ETCD
+            claim(cidr[first + entry.position], entry.name, f"{entry.key}.address")
+        elif entry.pool.first_address and entry.position == 0:
+            claim(entry.pool.first_address, entry.name, f"{entry.pool_key}.firstAddress")
+        else:
+            offset = addresses.pool_offset(entry.pool_key.removeprefix("workers."), entry.position, cidr)
+            if entry.pool.first_address and entry.pool.first_address in cidr:
+                offset = int(entry.pool.first_address) - start + entry.position
+            wishes.append(addresses.Wish(entry.position, entry.name, offset))
+    offsets = addresses.place(wishes, set(owners), cidr)
+    if len(offsets) < len({wish.name for wish in wishes}):
+        problems.append(Problem("network.cidr", f"{cidr} has no room for {len(declared)} nodes"))
+    return placed | {name: cidr[offset] for name, offset in offsets.items()}
+
+
+def _node(spec: ClusterSpec, entry: _Declared, address: IPv4Address, has_linux_worker: bool) -> Node:
+    pool, own = entry.pool, entry.own
+    os = pool.os if isinstance(pool, Workers) else "linux"
+    shared = pool if isinstance(pool, Labelled) else Labelled()
+    taints = [*shared.taints, *own.taints]
+    schedulable = not has_linux_worker if spec.control_plane.schedulable is None else spec.control_plane.schedulable
+    if entry.role is Role.CONTROL_PLANE and not schedulable:
+        taints.insert(0, CONTROL_PLANE_TAINT)
+    if os == "windows":
+        taints.insert(0, WINDOWS_TAINT)
+    return Node(
+        name=entry.name,
+        role=entry.role,
+        os=os,
+        pool=entry.pool_key,
+        address=address,
+        pod_subnet=addresses.pod_subnet(address, spec.network.cidr, spec.network.pod_cidr),
+        labels=frozendict(shared.labels | own.labels),
+        taints=tuple({(taint.key, taint.effect): taint for taint in taints}.values()),
+        machine=_host(spec, own) if isinstance(own, Host) else _vm(spec, pool, own),
+    )
+
+
+def _host(spec: ClusterSpec, host: Host) -> Host:
+    login = spec.ssh.model_dump(exclude_none=True) | host.ssh.model_dump(exclude_none=True)
+    return host.model_copy(update={"ssh": Ssh(**login)})
+
+
+def _vm(spec: ClusterSpec, pool: Pool, own: Vm) -> VmShape:
+    return VmShape(
+        cpus=own.cpus or pool.cpus,
+        memory=own.memory or pool.memory,
+        disk=own.disk or pool.disk,
+        extra_disks=frozendict(pool.extra_disks),
+        image=own.image or pool.image or spec.image,
+        hypervisor=min(spec.hypervisors),
+    )

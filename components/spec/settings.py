@@ -1,0 +1,188 @@
+"""The stack's settings. Every key has a default; the docstrings are the reference manual."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from .images import Image
+from .pools import ControlPlane, Etcd, Ssh, Workers
+from .shorthand import expand
+from .values import (
+    Address,
+    Count,
+    Document,
+    Flag,
+    HostAndPort,
+    HostName,
+    Name,
+    Patch,
+    PatchName,
+    Range,
+    Release,
+    Seconds,
+    Secret,
+    Section,
+    Text,
+    Url,
+    as_typed,
+)
+from .windows import Windows
+
+type Flags = dict[Flag, Text]
+
+
+class Network(Section):
+    """All nodes share one segment."""
+
+    cidr: Range = as_typed("10.213.0.0/24")
+    """The nodes' range, /20 to /26. For VMs, kubehatch makes a NAT network on it."""
+    pod_cidr: Range = as_typed("10.244.0.0/16")
+    """The pods' range. Each address of `cidr` owns an equal slice of it, of at least 128 addresses."""
+    service_cidr: Range = as_typed("10.96.0.0/12")
+    """The Services' range."""
+    cni: Literal["routed", "none"] = "routed"
+    """The pod network. With `none` you install your own, and `up` does not wait for Ready nodes or DNS."""
+
+
+class Endpoint(Section):
+    """The API's one stable address."""
+
+    address: Address | None = None
+    """The virtual IP. With none set: address 10 of `network.cidr`."""
+    load_balancer: HostAndPort | None = None
+    """Your own TCP load balancer in front of port 6443 of the control planes, in place of a virtual IP."""
+
+
+class Certificates(Section):
+    """The cluster's certificates. The CAs last ten years."""
+
+    algorithm: Literal["ECDSA-P256", "RSA-2048", "RSA-3072", "RSA-4096"] = "ECDSA-P256"
+    """The type of every key."""
+    validity: Seconds = as_typed("365d")
+    """The life of the control plane's certificates and of the exported kubeconfig."""
+    extra_names: tuple[HostName, ...] = ()
+    """More DNS names and addresses for the API servers' certificates."""
+
+
+class ExtraArgs(Section):
+    """Extra flags, by component and by name."""
+
+    api_server: Flags = Field(default_factory=dict)
+    """For kube-apiserver."""
+    controller_manager: Flags = Field(default_factory=dict)
+    """For kube-controller-manager."""
+    scheduler: Flags = Field(default_factory=dict)
+    """For kube-scheduler."""
+    etcd: Flags = Field(default_factory=dict)
+    """For etcd."""
+    kubelet: Flags = Field(default_factory=dict)
+    """For every kubelet."""
+
+
+class Versions(Section):
+    """Versions of what runs beside Kubernetes."""
+
+    containerd: Release = as_typed("2.3.4")
+    """containerd, 1.7 or 2.x."""
+    runc: Release = as_typed("1.5.1")
+    """runc."""
+    cni_plugins: Release = as_typed("1.9.1")
+    """The standard CNI plugins."""
+    etcd: Release | None = None
+    """etcd. With none set: the one that kubeadm bundles."""
+
+
+class Mirrors(Section):
+    """Where downloads come from, in place of their publishers' sites."""
+
+    files: Url | None = None
+    """`https://HOST/PATH` is fetched from `FILES/HOST/PATH`."""
+    registries: dict[HostAndPort, Url] = Field(default_factory=dict)
+    """A mirror for each container registry, such as `registry.k8s.io`."""
+
+    def locate(self, url: str) -> str:
+        return f"{self.files}/{url.partition('://')[2]}" if self.files else url
+
+
+class Proxy(Section):
+    """An HTTP proxy for downloads, packages and image pulls."""
+
+    url: Url
+    """The proxy's address."""
+    username: Text | None = None
+    """The user name, if the proxy wants one."""
+    password: Secret | None = None
+    """The password, as it is: kubehatch escapes it."""
+    no_proxy: tuple[HostName | Range, ...] = ()
+    """More names and ranges to reach directly. The cluster's own are always added."""
+
+
+class Hypervisor(Section):
+    """A libvirt host."""
+
+    uri: Text = "qemu:///system"
+    """The libvirt connection."""
+    directory: Annotated[Text, Field(pattern=r"^/")] = "/var/lib/libvirt/images"
+    """The folder in which the cluster's storage pool is made."""
+
+
+class Timeouts(Section):
+    """Deadlines. With `emulation`, each is five times as long."""
+
+    connect: Seconds = as_typed("3m")
+    """For a host to answer, a VM's boot included."""
+    prepare: Seconds = as_typed("15m")
+    """For a node's packages, downloads and images."""
+    join: Seconds = as_typed("5m")
+    """For a node to init, join, upgrade or restart, and be Ready."""
+    drain: Seconds = as_typed("5m")
+    """For a node's pods to leave it."""
+
+
+class ClusterSpec(Section):
+    """A whole cluster."""
+
+    spec: Text | None = None
+    """Kubeinit's shorthand, `k8s-libvirt-CONTROLLERS-COMPUTES-HYPERVISORS`."""
+    kubernetes_version: Release = as_typed("1.37.2")
+    """The Kubernetes release, with all three parts."""
+    control_plane: ControlPlane = ControlPlane()
+    workers: dict[Annotated[Name, Field(max_length=50)], Workers] = Field(
+        default_factory=lambda: {"compute": Workers()}
+    )
+    etcd: Etcd = Etcd()
+    absent: tuple[Name, ...] = ()
+    """Declared nodes to leave out. They keep their names and addresses for their return."""
+    protect: bool = False
+    """Refuse a destroy, and a node's removal or rebuild."""
+    max_unavailable: Annotated[Count, Field(ge=1)] = 1
+    """How many workers a rolling change takes at a time."""
+    network: Network = Network()
+    endpoint: Endpoint = Endpoint()
+    certificates: Certificates = Certificates()
+    extra_args: ExtraArgs = ExtraArgs()
+    kubelet: Document = Field(default_factory=dict)
+    """Fields of `KubeletConfiguration`, merged over kubehatch's."""
+    kube_proxy: Document = Field(default_factory=dict)
+    """Fields of `KubeProxyConfiguration`, merged over kubehatch's."""
+    containerd: Document = Field(default_factory=dict)
+    """Tables of containerd's `config.toml` on Linux, merged over kubehatch's."""
+    patches: dict[PatchName, Patch] = Field(default_factory=dict)
+    """kubeadm patches, by kubeadm's file name less the extension, such as `kube-apiserver+merge`."""
+    ignore_preflight_errors: tuple[Text, ...] = ()
+    """kubeadm preflight checks to treat as warnings."""
+    versions: Versions = Versions()
+    image: Image = Image()
+    emulation: bool = False
+    """Run VMs without KVM. It is many times slower."""
+    hypervisors: dict[Name, Hypervisor] = Field(default_factory=lambda: {"local": Hypervisor()}, min_length=1)
+    ssh: Ssh = Ssh()
+    windows: Windows = Windows()
+    mirrors: Mirrors = Mirrors()
+    proxy: Proxy | None = None
+    timeouts: Timeouts = Timeouts()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_shorthand(cls, value: object) -> object:
+        return expand(value) if isinstance(value, dict) and value.get("spec") is not None else value

@@ -1,0 +1,129 @@
+"""The settings in a Pulumi stack file, read as Pulumi would hand them to the program."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+from .errors import Problem, SettingsError
+from .keys import join_key
+
+NAMESPACE = "kubehatch:"
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 32
+SECURE = "(secure)"
+"""Starts the stand-in for a `secure:` value, which cannot be read without the stack's passphrase."""
+
+type Path = tuple[str | int, ...]
+
+
+def read_stack_file(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_BYTES:
+        raise _refused((), f"is larger than the limit of {MAX_BYTES} bytes")
+    try:
+        _require_shallow(content)
+        root = yaml.compose(content, yaml.CSafeLoader)
+    except yaml.YAMLError as error:
+        raise _refused((), f"is not valid YAML: {' '.join(str(error).split())}") from None
+    reader = _Reader()
+    document = reader.read(root, ()) if root else None
+    if reader.problems:
+        raise SettingsError(reader.problems)
+    if not isinstance(document := document or {}, dict) or not isinstance(config := document.get("config") or {}, dict):
+        raise _refused((), "must be a mapping with the settings under `config:`")
+    if stray := [key for key in document if key.startswith(NAMESPACE) or key == "name"]:
+        raise _refused((), f"has {stray[0]} at the top; a stack file keeps its settings under `config:`")
+    settings: dict[str, Any] = {}
+    for key, value in config.items():
+        # Pulumi gives a key with no namespace to the project.
+        if ":" not in (name := key.removeprefix(NAMESPACE)):
+            if name in settings:
+                raise _refused((name,), "is set twice")
+            settings[name] = decode(value) if isinstance(value, str) else value
+    return settings
+
+
+def decode(value: str) -> Any:
+    """A top-level value of Pulumi config, where a mapping or a list travels as JSON text."""
+    try:
+        return json.loads(value) if value.startswith(("{", "[")) else value
+    except ValueError, RecursionError:
+        return value
+
+
+def _require_shallow(content: bytes) -> None:
+    # libyaml composes by recursion, so nesting is measured on its flat stream of events first.
+    depth = 0
+    for count, event in enumerate(yaml.parse(content, yaml.CSafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        _require_within_limits(count // 3, depth)
+
+
+def _require_within_limits(values: int, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _refused((), f"nests deeper than the limit of {MAX_DEPTH} levels")
+    if values > MAX_VALUES:
+        raise _refused((), f"holds more than the limit of {MAX_VALUES} values, with its aliases expanded")
+
+
+class _Reader:
+    """PyYAML's own constructor speaks YAML 1.1 (`no` is false, `1:30` is 90) and lets a repeated key win."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.values = 0
+
+    def read(self, node: yaml.Node, path: Path, depth: int = 0) -> Any:
+        self.values += 1
+        _require_within_limits(self.values, depth)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            mapping = self._mapping(node, path, depth + 1)
+            return f"{SECURE}{mapping['secure']}" if mapping.keys() == {"secure"} else mapping
+        return self._scalar(node, path)
+
+    def _mapping(self, node: yaml.MappingNode, path: Path, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, item in node.value:
+            line = f"line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                self.problems.append(_problem(path, f"has a key that is not text, on {line}"))
+            elif key.tag.endswith(":merge"):
+                sources = self.read(item, path, depth)
+                for source in sources if isinstance(sources, list) else [sources]:
+                    if not isinstance(source, dict):
+                        raise _refused(path, f"merges something that is not a mapping, on {line}")
+                    merged = source | merged
+            elif key.value in own:
+                self.problems.append(_problem((*path, key.value), f"is set twice; the second is on {line}"))
+            else:
+                own[key.value] = self.read(item, (*path, key.value), depth)
+        return merged | own
+
+    def _scalar(self, node: yaml.Node, path: Path) -> Any:
+        text = node.value
+        if getattr(node, "style", None):
+            return text
+        if text in ("", "~", "null", "Null", "NULL"):
+            return None
+        if text in ("true", "True", "TRUE", "false", "False", "FALSE"):
+            return text.lower() == "true"
+        if re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,18})", text):
+            return int(text)
+        if re.fullmatch(r"[-+]?(0[0-9_]+|0[xob][0-9a-fA-F_]+|[0-9]+_[0-9_]*)", text):
+            self.problems.append(_problem(path, f"YAML does not read {text} as typed; put it in quotes"))
+        elif re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
+            return float(text)
+        return text
+
+
+def _problem(path: Path, cause: str) -> Problem:
+    if len(path) > 1 and path[0] == "config":
+        path = (str(path[1]).removeprefix(NAMESPACE), *path[2:])
+    return Problem(join_key(path) or "stack file", cause)
+
+
+def _refused(path: Path, cause: str) -> SettingsError:
+    return SettingsError([_problem(path, cause)])

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Gives kube-proxy and CoreDNS the settings and patches that this control plane has.
+
+run_kubeadm configure init phase addon all --config "$STATE/kubeadm.yaml"

@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+# Runs etcdctl against this node's member.
+# Lists: ARGUMENTS
+
+etcdctl "${ARGUMENTS[@]}" || exit 1

@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# A host's membership: whose it is, and the steps that init, join and etcd share.
+# Inputs: CLUSTER, KUBERNETES_VERSION, STAMP, REGISTRATION (a list of kubelet flags)
+
+has_kubeadm_state() {
+  [[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/admin.conf || -d /var/lib/etcd/member ]]
+}
+
+refuse_foreign_host() {
+  local owner
+  owner=$(state cluster)
+  if [[ -n $owner && $owner != "$CLUSTER" ]]; then
+    fail "this host belongs to another kubehatch cluster ($owner); nothing was changed"
+  elif [[ -z $owner ]] && has_kubeadm_state; then
+    fail "this host holds a cluster that this stack did not make; nothing was changed. \`kubeadm reset\` frees it"
+  elif [[ -n $owner && $(state node) != "$NODE" ]]; then
+    fail "this host is already the node $(state node) of this cluster; nothing was changed"
+  fi
+}
+
+# From here until `finish_joining`, the next run takes the host for half-joined and resets it.
+claim_host() {
+  refuse_foreign_host
+  [[ -z $(state phase) ]] || fail "the host is already $(state phase)"
+  record "$STATE/node" <<<"$NODE"
+  record "$STATE/cluster" <<<"$CLUSTER"
+  record "$STATE/phase" <<<joining
+  printf '%s\0' "${REGISTRATION[@]}" >"$STATE/kubelet.registration"
+  mirror_files "$STATE/patches" || true
+  put_files / || true
+  ln -sfn "/opt/kubehatch/kubelet-$KUBERNETES_VERSION/kubelet" /usr/local/bin/kubelet
+  systemctl start kubehatch-routes.service kubehatch-routes.timer || fail "$(unit_log kubehatch-routes)"
+}
+
+kubelet_inputs() { { readlink /usr/local/bin/kubelet && cat "$STATE/kubelet.flags" /var/lib/kubelet/config.yaml; } | sha256sum; }
+
+finish_joining() {
+  kubelet_inputs >"$STATE/kubelet.running"
+  echo "$STAMP" >"$STATE/configured"
+  sync --file-system "$STATE" /var/lib/kubelet
+  record "$STATE/phase" <<<joined
+}
+
+# run_kubeadm LOG ARGUMENTS...: output and errors stay in /etc/kubernetes/LOG.log, with tokens blanked.
+run_kubeadm() {
+  local log=/etc/kubernetes/$1.log
+  say "kubeadm $2 (its output is in $log)"
+  mkdir -p /etc/kubernetes
+  install -m 600 /dev/null "$log"
+  kubeadm "${@:2}" 2>&1 9>&- | sed -uE 's/\b([a-z0-9]{6})\.[a-z0-9]{16}\b/\1.[hidden]/g' >>"$log" ||
+    fail "kubeadm $2 failed:"$'\n'"$(tail -n 15 "$log" | cut -c-400)"$'\n'"$(troubles)"
+}
+
+# What the kubelet and any crashed control-plane component last said.
+troubles() {
+  local pod log
+  echo "kubelet:"
+  unit_log kubelet 8
+  for pod in "${STATIC_PODS[@]}"; do
+    log=$(find /var/log/pods/kube-system_"$pod"-* -name '*.log' -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n1) || true
+    [[ -z $log || -n $(running_container "$pod") ]] || { echo "$pod:" && tail -n 5 "${log#* }" | cut -c-300; }
+  done
+}

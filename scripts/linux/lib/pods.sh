@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# The control plane's static pods, seen through containerd, so that none of this needs a working API.
+# Inputs: ADDRESS
+
+STATIC_PODS=(etcd kube-apiserver kube-controller-manager kube-scheduler)
+MANIFESTS=/etc/kubernetes/manifests
+
+# shellcheck disable=SC2034
+KUBECTL=(kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /run/kubehatch/kubectl --server "https://${ADDRESS-}:6443")
+
+running_container() {
+  local filter="labels.\"io.kubernetes.container.name\"==$1,labels.\"io.kubernetes.pod.name\"==$1-$NODE"
+  ctr -n k8s.io tasks ls | awk '$3 == "RUNNING" {print $1}' |
+    grep -Fxm1 -f <(ctr -n k8s.io containers ls --quiet "$filter") || true
+}
+
+is_healthy() {
+  local probe=(curl --silent --fail --noproxy '*' --max-time 5 --output /dev/null)
+  case $1 in
+    etcd) "${probe[@]}" --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" \
+      --key "$PKI/etcd/healthcheck-client.key" https://127.0.0.1:2379/health ;;
+    kube-apiserver) "${probe[@]}" --cacert "$PKI/ca.crt" "https://$ADDRESS:6443/readyz" ;;
+    # These two serve a certificate of their own making.
+    kube-controller-manager) "${probe[@]}" --insecure https://127.0.0.1:10257/healthz ;;
+    kube-scheduler) "${probe[@]}" --insecure https://127.0.0.1:10259/healthz ;;
+  esac
+}
+
+# is_replaced POD OLD_CONTAINER
+is_replaced() {
+  local now
+  now=$(running_container "$1")
+  [[ -n $now && $now != "$2" ]] && is_healthy "$1"
+}
+
+# The pods of this host, in the order in which they depend on each other.
+own_pods() {
+  local pod
+  for pod in "${STATIC_PODS[@]}"; do [[ ! -f $MANIFESTS/$pod.yaml ]] || echo "$pod"; done
+}
+
+# in_etcd COMMAND...: etcd's own image has the etcdctl that matches it.
+in_etcd() {
+  local container
+  container=$(running_container etcd)
+  [[ -n $container ]] || fail "etcd is not running"
+  ctr -n k8s.io tasks exec --exec-id "kubehatch-$$-$RANDOM" "$container" "$@" </dev/null
+}
+
+etcdctl() {
+  in_etcd etcdctl --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" \
+    --key "$PKI/etcd/healthcheck-client.key" "$@"
+}
+
+# Hands the virtual IP to another control plane until this script ends.
+yield_virtual_ip() {
+  [[ ! -f $STATE/virtual-ip.conf ]] || systemctl stop kubehatch-vip
+  trap '[[ ! -f $STATE/virtual-ip.conf ]] || systemctl start kubehatch-vip' EXIT
+}

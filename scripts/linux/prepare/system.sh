@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# The kernel, the distribution's packages and systemd's units.
+
+tune_kernel() {
+  grep -qw overlay /proc/filesystems || modprobe overlay
+  [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
+  put prepare/modules.conf /etc/modules-load.d/kubehatch.conf 644 || true
+  put prepare/sysctl.conf /etc/sysctl.d/99-kubehatch.conf 644 || true
+  sysctl --quiet --load /etc/sysctl.d/99-kubehatch.conf
+  put prepare/networkd.conf /etc/systemd/networkd.conf.d/kubehatch.conf 644 || true
+  if [[ -z $KEEP_SWAP ]]; then
+    (($(wc -l </proc/swaps) <= 1)) || swapoff --all
+    ln -sf /dev/null /etc/systemd/system/swap.target
+  fi
+  grep -qxF "$ADDRESS $NODE" /etc/hosts 2>/dev/null || printf '\n%s %s\n' "$ADDRESS" "$NODE" >>/etc/hosts
+}
+
+# First-boot updates hold the package manager's locks. They are waited for, never broken.
+apt_get_once_free() {
+  DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@" >apt.log 2>&1 && return
+  grep -qE 'Could not get lock|Unable to (acquire|lock)' apt.log || fail "apt-get $1 failed:"$'\n'"$(tail -n 10 apt.log)"
+  grep -q lock progress || say "waiting for the package manager's lock"
+  return 1
+}
+
+install_packages() {
+  local entry missing=()
+  for entry in "${COMMANDS[@]}"; do command -v "${entry%:*}" >/dev/null || missing+=("${entry#*:}"); done
+  ((${#missing[@]})) || return 0
+  command -v apt-get >/dev/null || fail "install ${missing[*]} first: this host has no apt-get"
+  say "installing ${missing[*]}"
+  poll "$DEADLINE" apt_get_once_free update
+  poll "$DEADLINE" apt_get_once_free install --no-install-recommends "${missing[@]}"
+}
+
+install_units() {
+  local file
+  for file in lib/{base,pods}.sh prepare/{kubelet.sh,routes.sh,masquerade.nft}; do
+    put "$file" "$PROGRAMS/${file##*/}" 755 || true
+  done
+  for file in prepare/*.{service,timer}; do put "$file" "/etc/systemd/system/${file##*/}" 644 || true; done
+  for file in "$STATE"/{values,routes} /etc/cni; do put_files "$file" || true; done
+  # Enabling also reloads. Each unit has a condition that holds it back until the host joins.
+  systemctl enable --quiet containerd.service kubelet.service kubehatch-routes.{service,timer}
+}
