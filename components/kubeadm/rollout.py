@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pulumi
 from pulumi import Output
 from pulumi.dynamic import CheckFailure, CheckResult, CreateResult, ReadResult, Resource, UpdateResult
-from pulumi.runtime.rpc import UNKNOWN
+
 
 from ..dynamic import Basis, Props, Provider, live_cluster, plan_of, with_drift
 from ..spec import Problem
@@ -50,7 +50,7 @@ class RolloutProvider(Provider):
 def _built_otherwise(built: Mapping[str, list[str]]) -> Iterator[Problem]:
     """A run that failed before Rollout left no old plan to compare with, but it may have left machines."""
     for key, (wanted, actual) in built.items():
-        if actual not in (wanted, UNKNOWN):
+        if isinstance(actual, str) and actual != wanted:
             yield Problem(key, f"was already made with {actual}, not {wanted}; undo the edit, or destroy the stack")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from urllib.parse import urlsplit
 
-from . import addresses
+from . import addresses, windows_checks
 from .errors import Problem
 from .keys import join_key
 from .plan import Plan, Role
@@ -102,6 +102,7 @@ def _of_versions(spec: ClusterSpec) -> Iterator[Problem]:
 
 
 def of_plan(plan: Plan) -> Iterator[Problem]:
+    yield from windows_checks.of_plan(plan)
     for node in plan.nodes:
         if vm := node.vm:
             cpus, memory = (2, 1792 * MIB) if node.role is Role.CONTROL_PLANE else (1, 768 * MIB)
@@ -115,7 +116,5 @@ def of_plan(plan: Plan) -> Iterator[Problem]:
             yield Problem(f"{node.pool}.labels", f"{label} belongs to the kubelet")
         if node.role is Role.ETCD and (node.labels or node.taints):
             yield Problem(node.key, "an etcd node is not a Kubernetes Node, so it has no labels or taints")
-        if node.os == "windows":
-            yield Problem(f"{node.pool}.os", "Windows nodes are not supported")
         if isinstance(node.machine, Host) and plan.spec.endpoint.load_balancer == str(node.address):
             yield Problem("endpoint.loadBalancer", f"is the address of {node.name}; the endpoint must outlive a node")

@@ -50,6 +50,9 @@ class Node:
     taints: tuple[Taint, ...]
     machine: VmShape | Host
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def vm(self) -> VmShape | None:
         return self.machine if isinstance(self.machine, VmShape) else None

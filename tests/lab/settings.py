@@ -1,0 +1,38 @@
+"""How the lab differs from a site with the Internet, in settings that any user has."""
+
+from kubehatch.render.documents import merge
+from tests.lab import hosts, mirror
+from tests.lab.layout import HOST_NETWORK
+
+VERSION, EARLIER_VERSION = "1.34.3", "1.33.4"
+
+_SITE = {
+    "kubernetesVersion": VERSION,
+    "versions": {"containerd": "1.7.24", "runc": "1.1.15", "cniPlugins": "1.1.1", "etcd": "3.5.16"},
+    "mirrors": {"files": mirror.URL, "registries": {"registry.k8s.io": mirror.REGISTRY_URL}},
+}
+
+# Containers share the machine's kernel, and may lack the capability to lower an OOM score.
+_CONTAINERS = {
+    "network": {"cidr": f"{HOST_NETWORK}.0/24"},
+    "ssh": {"user": hosts.USER, "key": str(hosts.SSH_KEY)},
+    "containerd": {"plugins": {"io.containerd.grpc.v1.cri": {"restrict_oom_score_adj": True}}},
+    "kubeProxy": {"conntrack": {"maxPerCore": 0}},
+    # Every host sees the machine's one disk, which others fill too.
+    "kubelet": {"imageGCHighThresholdPercent": 100, "evictionHard": {"nodefs.available": "1Gi"}},
+    "ignorePreflightErrors": ["SystemVerification"],
+}
+
+
+def for_vms(**overrides):
+    small = {"count": 1, "memory": "2GiB", "disk": "10GiB"}
+    return merge(_SITE | {"emulation": True, "controlPlane": small, "workers": {"compute": small}}, overrides)
+
+
+def for_containers(control_planes, workers=(), etcd=(), **overrides):
+    nodes = {"controlPlane": pool(control_planes), "workers": {"compute": pool(workers)} if workers else {}}
+    return merge(_SITE | _CONTAINERS | nodes | ({"etcd": pool(etcd)} if etcd else {}), overrides)
+
+
+def pool(members):
+    return {"hosts": {host.name: {"address": host.address, "hostKey": host.host_key} for host in members}}
