@@ -51,6 +51,17 @@ make_network() {
   done
 }
 
+hide_unusable_kvm() {
+  # Without these CPU flags a KVM guest hangs. And if QEMU's user cannot open the device, libvirt distrusts its
+  # cache and probes QEMU again at every call, which adds 20 s to each new VM.
+  [ -e /dev/kvm ] || return 0
+  if ! grep -qwE 'vmx|svm' /proc/cpuinfo ||
+    ! setpriv --reuid=libvirt-qemu --regid=kvm --init-groups test -w /dev/kvm; then
+    install -m 0 /dev/null /run/no-kvm
+    mount --bind /run/no-kvm /dev/kvm
+  fi
+}
+
 start_libvirt() {
   mkdir -m 711 /var/lib/libvirt/images
   cat >/etc/libvirt/libvirtd.conf <<END
@@ -85,6 +96,7 @@ END
 record_own_pid
 hide_the_machine
 make_network
+hide_unusable_kvm
 start_libvirt
 start_registry
 dnsmasq --keep-in-foreground --conf-file=/dev/null --no-resolv --no-hosts --bind-interfaces --log-facility=- \
