@@ -7,7 +7,6 @@ import pulumi
 from pulumi import Output
 from pulumi.dynamic import CheckFailure, CheckResult, CreateResult, ReadResult, Resource, UpdateResult
 
-
 from ..dynamic import Basis, Props, Provider, live_cluster, plan_of, with_drift
 from ..spec import Problem
 from ..spec.changes import changed_defaults, refusals, release_defaults

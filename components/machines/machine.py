@@ -1,6 +1,5 @@
 """One node's VM."""
 
-import secrets
 import uuid
 
 import pulumi
@@ -8,11 +7,13 @@ import pulumi_libvirt as libvirt
 from pulumi import Output
 
 from ..dynamic import Basis, options
+from ..operations.pki import Keys
 from ..render import cloud_init
-from ..spec import Node, libvirt_names
+from ..spec import Node, Plan, libvirt_names
 from ..spec.values import MIB
 from .login import Login
 from .network import Network
+from .seed import write_iso
 from .stylesheets import stylesheet
 
 # The provider replaces a VM for some of these, and ignores the rest while it reports an update.
@@ -46,21 +47,12 @@ class Machine(pulumi.ComponentResource):
             )
             for disk, size in vm.disks.items()
         ]
-        seed = libvirt.CloudInitDisk(
-            name,
-            # The provider fails on a name that exists, as one does after a run that was killed here.
-            name=libvirt_names.seed_volume(node.name, secrets.token_hex(3)),
+        seed = libvirt.Volume(
+            f"{name}-seed",
+            name=libvirt_names.seed_volume(node.name),
             pool=network.pool,
-            user_data=basis.with_keys(
-                lambda keys: cloud_init.user_data(node, keys.ssh_key.public, *keys.host_key(node.name))
-            ),
-            meta_data=domain_name.apply(lambda instance: cloud_init.meta_data(node, instance)),
-            network_config=cloud_init.network_config(basis.plan, node),
-            opts=options(
-                own,
-                ignore_changes=["name", "userData", "metaData", "networkConfig"],
-                additional_secret_outputs=["userData"],
-            ),
+            source=Output.unsecret(basis.with_keys(lambda keys: _seed(basis.plan, node, keys))),
+            opts=options(own, ignore_changes=["source"]),
         )
         self.wanted = f"address {node.address}, image {vm.image.source}{', emulation' * emulated}"
         domain = libvirt.Domain(
@@ -72,7 +64,8 @@ class Machine(pulumi.ComponentResource):
             vcpu=vm.cpus,
             memory=vm.memory // MIB,
             disks=[libvirt.DomainDiskArgs(volume_id=disk.id) for disk in disks],
-            cloudinit=seed.id,
+            # The provider attaches this as a CD. It expects the id of its own CloudInitDisk: a volume, and a tag.
+            cloudinit=Output.concat(seed.id, ";seed"),
             network_interfaces=[
                 libvirt.DomainNetworkInterfaceArgs(network_id=network.network_id, mac=node.mac.upper())
             ],
@@ -87,6 +80,16 @@ class Machine(pulumi.ComponentResource):
         self.built = Output.all(domain.description, *(disk.urn for disk in disks)).apply(lambda known: str(known[0]))
         self.login = Login(basis, node, pulumi.ResourceOptions(parent=self, depends_on=[domain]))
         self.register_outputs({"domain": domain_name})
+
+
+def _seed(plan: Plan, node: Node, keys: Keys) -> str:
+    instance = libvirt_names.domain(keys.cluster_id, node.name)
+    files = {
+        "user-data": cloud_init.user_data(node, keys.ssh_key.public, *keys.host_key(node.name)),
+        "meta-data": cloud_init.meta_data(node, instance),
+        "network-config": cloud_init.network_config(plan, node),
+    }
+    return write_iso(instance, "cidata", files)
 
 
 def _xslt(node: Node, cluster_id: str, folder: str) -> str:

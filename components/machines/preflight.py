@@ -11,11 +11,9 @@ from ..spec import Plan, Problem
 from ..transport import StepFailed
 from ..transport.virsh import Virsh
 
-# The libvirt provider runs the last two by these exact names.
 _TOOLS = frozendict(
     virsh="libvirt-clients (Fedora: libvirt-client)",
     xsltproc="xsltproc (Fedora: libxslt)",
-    mkisofs="genisoimage (Fedora: xorriso)",
     ip="iproute2 (Fedora: iproute)",
 )
 

@@ -7,6 +7,7 @@ from ..spec.versions import MINORS
 from .documents import Document, merge
 
 REGISTRIES = "/etc/containerd/certs.d"
+CNI_PLUGINS = "/opt/cni/bin"
 
 
 def pause_image(plan: Plan) -> str:
@@ -24,7 +25,9 @@ def layout(plan: Plan, *, pause: str, registries: str, runtime: Document) -> Doc
 
 def configuration(plan: Plan) -> str:
     runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}
-    runtime = {"containerd": {"runtimes": {"runc": runc}}}
+    # A distribution's build may look for the plugins elsewhere. The key became a list in 2.1.
+    cni = {"bin_dirs": [CNI_PLUGINS]} if plan.spec.versions.containerd >= (2, 1) else {"bin_dir": CNI_PLUGINS}
+    runtime = {"containerd": {"runtimes": {"runc": runc}}, "cni": cni}
     ours = layout(plan, pause=pause_image(plan), registries=REGISTRIES, runtime=runtime)
     return tomli_w.dumps(merge(ours, plan.spec.containerd))
 

@@ -26,8 +26,8 @@ def base_volume(image_id: str) -> str:
     return f"{_OURS}image.{image_id}.qcow2"
 
 
-def seed_volume(node: str, suffix: str) -> str:
-    return f"{_OURS}{node}.{suffix}.iso"
+def seed_volume(node: str) -> str:
+    return f"{_OURS}{node}.seed.iso"
 
 
 def is_own_volume(name: str) -> bool:

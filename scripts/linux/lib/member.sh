@@ -26,6 +26,7 @@ claim_host() {
   record "$STATE/cluster" <<<"$CLUSTER"
   record "$STATE/phase" <<<joining
   printf '%s\0' "${REGISTRATION[@]}" >"$STATE/kubelet.registration"
+  mkdir -p "$MANIFESTS"
   mirror_files "$STATE/patches" || true
   put_files / || true
   ln -sfn "/opt/kubehatch/kubelet-$KUBERNETES_VERSION/kubelet" /usr/local/bin/kubelet
