@@ -20,6 +20,13 @@ _QUICK_DNS = {
     "spec": {"template": {"spec": {"containers": [{"name": "coredns", "readinessProbe": {"periodSeconds": 1}}]}}}
 }
 
+# An emulated API server can stall for longer than a lease lasts, and a component that loses its lease exits.
+_PATIENT_LEADER = {
+    "leader-elect-lease-duration": "75s",
+    "leader-elect-renew-deadline": "60s",
+    "leader-elect-retry-period": "5s",
+}
+
 
 def documents_of(plan: Plan, node: Node) -> list[Document]:
     """What `kubehatch render` shows. Any control plane may be the one that runs init; the first one is shown so."""
@@ -65,6 +72,15 @@ def cluster_configuration(plan: Plan, version: Version | None = None) -> Documen
         # Otherwise open watches hold a stopping API server until it is killed.
         "shutdown-watch-termination-grace-period": "2s",
     }
+    controller_manager = {
+        "allocate-node-cidrs": "false",
+        # At its default rate it takes five seconds to start its controllers, and every join waits for them.
+        "kube-api-qps": "100",
+        "kube-api-burst": "200",
+        "leader-elect-retry-period": "1s",
+    }
+    if spec.emulation:
+        controller_manager |= _PATIENT_LEADER
     return _cluster_basics(plan, version) | {
         "controlPlaneEndpoint": plan.endpoint,
         "networking": {"podSubnet": str(spec.network.pod_cidr), "serviceSubnet": str(spec.network.service_cidr)},
@@ -72,10 +88,10 @@ def cluster_configuration(plan: Plan, version: Version | None = None) -> Documen
             "certSANs": list(spec.certificates.extra_names),
             "extraArgs": _pod_arguments(api_server | spec.extra_args.api_server),
         },
-        "controllerManager": {
-            "extraArgs": _pod_arguments({"allocate-node-cidrs": "false"} | spec.extra_args.controller_manager)
+        "controllerManager": {"extraArgs": _pod_arguments(controller_manager | spec.extra_args.controller_manager)},
+        "scheduler": {
+            "extraArgs": _pod_arguments((_PATIENT_LEADER if spec.emulation else {}) | spec.extra_args.scheduler)
         },
-        "scheduler": {"extraArgs": _pod_arguments(spec.extra_args.scheduler)},
         "etcd": _local_etcd(plan, {}) if plan.stacked_etcd else _external_etcd(plan),
     }
 
