@@ -4,8 +4,9 @@ import sys
 
 import typer
 
+from ..automation import AutomationError
 from ..spec import SettingsError
-from . import offline
+from . import changing, offline
 
 app = typer.Typer(
     help="Kubernetes on your own libvirt hosts.",
@@ -15,6 +16,8 @@ app = typer.Typer(
 )
 app.command()(offline.validate)
 app.command()(offline.render)
+for command in (changing.up, changing.replace, changing.destroy):
+    app.command()(command)
 
 
 def main() -> None:
@@ -24,3 +27,6 @@ def main() -> None:
         for problem in error.problems:
             print(f"error: {problem}", file=sys.stderr)
         sys.exit(2)
+    except AutomationError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,6 +1,5 @@
 """Commands that need only a stack file."""
 
-import difflib
 import json
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +9,11 @@ import typer
 from ..render import kubeadm
 from ..render.documents import to_yaml
 from ..spec import Plan, Problem, SettingsError, parse, read_stack_file, resolve
+from ..spec.parse import require_node
 from ..spec.stackfile import MAX_BYTES
+from .options import AsJson
 
 StackFile = Annotated[Path, typer.Argument(metavar="FILE", help="A stack file, such as Pulumi.dev.yaml.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def load_plan(file: Path) -> Plan:
@@ -43,7 +43,4 @@ def validate(file: StackFile, as_json: AsJson = False) -> None:
 def render(file: StackFile, node: Annotated[str, typer.Option(help="The node's name.")]) -> None:
     """Print a node's kubeadm documents, with placeholders for secrets."""
     plan = load_plan(file)
-    if node not in plan.by_name:
-        nearest = difflib.get_close_matches(node, plan.by_name, n=1, cutoff=0)[0]
-        raise SettingsError([Problem("--node", f"{node} is not in the plan; did you mean {nearest}?")])
-    print(to_yaml(*kubeadm.documents_of(plan, plan.by_name[node])), end="")
+    print(to_yaml(*kubeadm.documents_of(plan, require_node(plan, node, "--node"))), end="")

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from .errors import Problem, SettingsError
 from .keys import join_key, sections
+from .plan import Node, Plan
 from .settings import ClusterSpec
 
 _PLAIN_WORDS = frozendict(
@@ -33,6 +34,13 @@ def parse(settings: Mapping[str, Any]) -> ClusterSpec:
     except ValidationError as invalid:
         problems = {problem.key: problem for error in reversed(invalid.errors()) for problem in _explain(error)}
         raise SettingsError(reversed(problems.values())) from None
+
+
+def require_node(plan: Plan, name: str, argument: str) -> Node:
+    if name not in plan.by_name:
+        nearest = difflib.get_close_matches(name, plan.by_name, n=1, cutoff=0)[0]
+        raise SettingsError([Problem(argument, f"{name} is not in the plan; did you mean {nearest}?")])
+    return plan.by_name[name]
 
 
 def _explain(error: ErrorDetails) -> Iterator[Problem]:

@@ -18,6 +18,25 @@ type Path = tuple[str | int, ...]
 
 
 def read_stack_file(content: bytes) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in read_document(content)["config"].items():
+        if name := setting_name(key):
+            if name in settings:
+                raise _refused((name,), "is set twice")
+            settings[name] = decode(value) if isinstance(value, str) else _mark_secure(value)
+    return settings
+
+
+def _mark_secure(value: Any) -> Any:
+    if isinstance(value, dict):
+        if value.keys() == {"secure"}:
+            return f"{SECURE}{value['secure']}"
+        return {key: _mark_secure(item) for key, item in value.items()}
+    return [_mark_secure(item) for item in value] if isinstance(value, list) else value
+
+
+def read_document(content: bytes) -> dict[str, Any]:
+    """The whole file. Its `config` is always there, and is a mapping."""
     if len(content) > MAX_BYTES:
         raise _refused((), f"is larger than the limit of {MAX_BYTES} bytes")
     try:
@@ -33,14 +52,12 @@ def read_stack_file(content: bytes) -> dict[str, Any]:
         raise _refused((), "must be a mapping with the settings under `config:`")
     if stray := [key for key in document if key.startswith(NAMESPACE) or key == "name"]:
         raise _refused((), f"has {stray[0]} at the top; a stack file keeps its settings under `config:`")
-    settings: dict[str, Any] = {}
-    for key, value in config.items():
-        # Pulumi gives a key with no namespace to the project.
-        if ":" not in (name := key.removeprefix(NAMESPACE)):
-            if name in settings:
-                raise _refused((name,), "is set twice")
-            settings[name] = decode(value) if isinstance(value, str) else value
-    return settings
+    return document | {"config": config}
+
+
+def setting_name(key: str) -> str | None:
+    """None for a key of another namespace. Pulumi gives a key with no namespace to the project."""
+    return None if ":" in (name := key.removeprefix(NAMESPACE)) else name
 
 
 def decode(value: str) -> Any:
@@ -79,8 +96,7 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.read(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            mapping = self._mapping(node, path, depth + 1)
-            return f"{SECURE}{mapping['secure']}" if mapping.keys() == {"secure"} else mapping
+            return self._mapping(node, path, depth + 1)
         return self._scalar(node, path)
 
     def _mapping(self, node: yaml.MappingNode, path: Path, depth: int) -> dict[str, Any]:

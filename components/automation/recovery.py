@@ -1,0 +1,47 @@
+"""Settles the operations that a killed run left pending."""
+
+from typing import Any
+
+from ..transport.virsh import Virsh
+from .engine import Engine
+from .progress import Progress
+from .state import State, reveal
+
+# The provider fails on one of these that exists. By type: the prefix of virsh's commands for it.
+_NOT_ADOPTED = frozendict(
+    {"libvirt:index/domain:Domain": "", "libvirt:index/network:Network": "net-", "libvirt:index/pool:Pool": "pool-"}
+)
+
+
+def recovered(engine: Engine, progress: Progress) -> State:
+    """Every step of ours can run again, so a pending one only needs to be forgotten."""
+    if not (state := State.read(engine)).pending:
+        return state
+    with progress.step("recover"):
+        # The refresh takes Pulumi's lock, which proves on any backend that these are not a live run's operations.
+        # It also finds out whether an interrupted delete of a VM or a disk went through.
+        unsure = {operation["resource"]["urn"] for operation in state.pending}
+        libvirt = [resource["urn"] for resource in state.resources if resource["type"].startswith("libvirt:")]
+        with engine.reporting(progress) as options:
+            options["on_event"] = None
+            engine.stack.refresh(target=[state.resources[0]["urn"], *unsure.intersection(libvirt)], **options)
+        state = State.read(engine)
+        for operation in state.pending:
+            _remove_unrecorded(operation["resource"], state)
+        # An import drops what is pending.
+        engine.ask("stack", "import", stdin=engine.ask("stack", "export"))
+        progress.say(f"{len(unsure)} steps of a killed run will run again")
+    return State.read(engine)
+
+
+def _remove_unrecorded(resource: dict[str, Any], state: State) -> None:
+    """Its name holds the cluster's id, so it is ours, and nothing was built on it yet."""
+    recorded = {other["urn"]: other for other in state.resources}
+    if (kind := _NOT_ADOPTED.get(resource["type"])) is None or resource["urn"] in recorded:
+        return
+    provider = recorded[resource["provider"].rpartition("::")[0]]
+    virsh, name = Virsh("hypervisor", reveal(provider["inputs"])["uri"]), reveal(resource["inputs"])["name"]
+    if name in virsh(f"{kind}list", "--name").split():
+        virsh(f"{kind}destroy", name)
+    if name in virsh(f"{kind}list", "--all", "--name").split():
+        virsh(f"{kind}undefine", name, *([] if kind else ["--nvram"]))
