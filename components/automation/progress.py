@@ -35,7 +35,7 @@ _STEPS = frozendict(
 )
 _DELETES = (OpType.DELETE, OpType.DELETE_REPLACED)
 _WRAPPING = re.compile(r"^(error: |warning: |Exception calling application: |\d errors? occurred:\s*\* )+")
-_SUMMARIES = ("update failed", "preview failed", "refresh failed", "destroy failed")
+_NOISE = re.compile(r"(update|preview|refresh|destroy) failed|using pulumi-\S+ from \$PATH at .*|")
 
 
 class Progress:
@@ -86,7 +86,7 @@ class Progress:
 
     def _diagnose(self, event: DiagnosticEvent) -> None:
         text = _WRAPPING.sub("", re.sub(r"<\{%.*?%\}>|\x1b\[[0-9;]*m", "", event.message).strip())
-        if not text or text in _SUMMARIES or event.severity == "debug":
+        if _NOISE.fullmatch(text) or event.severity == "debug":
             return
         if event.severity != "error":
             for line in [text] if event.severity == "warning" else text.splitlines():

@@ -30,7 +30,7 @@ def recovered(engine: Engine, progress: Progress) -> State:
             _remove_unrecorded(operation["resource"], state)
         # An import drops what is pending.
         engine.ask("stack", "import", stdin=engine.ask("stack", "export"))
-        progress.say(f"{len(unsure)} steps of a killed run will run again")
+        progress.say("the steps that a killed run left unfinished will run again")
     return State.read(engine)
 
 

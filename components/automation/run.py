@@ -99,7 +99,7 @@ def running(engine: Engine, command: str, on_event: OnEvent | None) -> Iterator[
     with exclusive(engine, progress.say):
         (records := engine.own_file(".runs")).mkdir(exist_ok=True)
         run = Run(engine, progress, recovered(engine, progress), records / f"{began:%Y%m%dT%H%M%S.%fZ}-{command}.json")
-        progress.nodes.update(run.state.plan.by_name if run.state.plan else ())
+        progress.nodes.update(run.state.nodes)
         failure: BaseException | None = None
         try:
             yield run

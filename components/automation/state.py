@@ -25,13 +25,17 @@ class State:
         return cls(json.loads(engine.ask("stack", "export", "--show-secrets")))
 
     @property
+    def deployment(self) -> dict[str, Any]:
+        return self.export["deployment"] or {}
+
+    @property
     def resources(self) -> list[Resource]:
-        return self.export["deployment"].get("resources") or []
+        return self.deployment.get("resources") or []
 
     @property
     def pending(self) -> list[dict[str, Any]]:
         """Operations that had begun and not ended when the state was last written."""
-        return self.export["deployment"].get("pending_operations") or []
+        return self.deployment.get("pending_operations") or []
 
     def outputs_of(self, kind: str) -> dict[str, Any] | None:
         found = (resource for resource in self.resources if resource["type"].endswith(f"/kubehatch:{kind}"))
@@ -45,6 +49,11 @@ class State:
     def plan(self) -> Plan | None:
         """The plan against which the next change is judged. None until a first `up` has got past init."""
         return plan_of(outputs) if (outputs := self.outputs_of("Rollout")) else None
+
+    @property
+    def nodes(self) -> set[str]:
+        """Those that have a host, whether or not they are still planned."""
+        return {resource["id"] for resource in self.resources if resource["type"].endswith("/kubehatch:Login")}
 
     @property
     def protected(self) -> bool:
