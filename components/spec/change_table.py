@@ -17,7 +17,8 @@ class Row(NamedTuple):
     effect: Effect
     reason: str
     reaches: str = "all"
-    """Whom a rolling change visits: `all`, `linux`, `control planes` (with etcd's nodes), or the `node` itself."""
+    """Whom a rolling change visits: `all`, `linux`, `control planes`, `etcd members`, `servers` (both of those),
+    the nodes that hold the `patch`, or the `node` itself."""
 
 
 _NEW_CLUSTER = "build a new stack, and move the workloads to it"
@@ -25,6 +26,7 @@ _ONLY_LOGIN = Row(Effect.IN_PLACE, "only kubehatch's own login changes")
 _MEMBERSHIP = Row(Effect.IN_PLACE, "nodes join or leave")
 _RESIZE = Row(Effect.ROLLING, "the VM is drained and restarted, and keeps its data", "node")
 _CONTROL_PLANE = Row(Effect.ROLLING, "its control plane restarts", "control planes")
+_ETCD = Row(Effect.ROLLING, "its etcd restarts", "etcd members")
 _HOST = Row(Effect.ROLLING, "containerd may restart; pods keep running", "all")
 _KUBELET = Row(Effect.ROLLING, "its kubelet restarts; pods keep running", "all")
 
@@ -57,15 +59,16 @@ TABLE: frozendict[str, Row] = frozendict(
         "timeouts": Row(Effect.IN_PLACE, "only deadlines change"),
         "extraArgs.kubelet": _KUBELET,
         "kubelet": _KUBELET,
-        "patches": Row(Effect.ROLLING, "what the patch names restarts", "linux"),
+        "patches": Row(Effect.ROLLING, "what the patch names restarts", "patch"),
         "extraArgs": _CONTROL_PLANE,
-        "ignorePreflightErrors": Row(Effect.ROLLING, "kubeadm's stored settings change", "control planes"),
+        "extraArgs.etcd": _ETCD,
+        "ignorePreflightErrors": Row(Effect.ROLLING, "kubeadm's stored settings change", "servers"),
         "kubeProxy": Row(Effect.ROLLING, "kube-proxy restarts on every node", "control planes"),
         "certificates.extraNames": Row(Effect.ROLLING, "its API server gets a new certificate", "control planes"),
-        "certificates.validity": Row(Effect.ROLLING, "its certificates are renewed", "control planes"),
-        "etcd.snapshots": Row(Effect.ROLLING, "its snapshot timer changes", "control planes"),
+        "certificates.validity": Row(Effect.ROLLING, "its certificates are renewed", "servers"),
+        "etcd.snapshots": Row(Effect.ROLLING, "its snapshot timer changes", "etcd members"),
         "etcd.existing": _CONTROL_PLANE,
-        "versions.etcd": Row(Effect.ROLLING, "its etcd restarts", "control planes"),
+        "versions.etcd": _ETCD,
         "versions": _HOST,
         "containerd": _HOST._replace(reaches="linux"),
         "mirrors": _HOST,

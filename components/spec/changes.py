@@ -1,14 +1,16 @@
 """What going from one plan to another does to a cluster, node by node, and what is refused."""
 
-import json
+import shlex
 from collections.abc import Iterator, Mapping, Set
 from enum import StrEnum
+from ipaddress import IPv4Address
 from typing import NamedTuple
 
 from .change_table import Effect, row_for
 from .errors import Problem
-from .keys import flatten
+from .keys import flatten, split_key
 from .plan import Node, Plan, Role
+from .pools import Etcd, Host
 from .settings import ClusterSpec
 from .values import format_size
 from .versions import MINORS
@@ -69,7 +71,7 @@ def refusals(old: Plan, new: Plan) -> list[Problem]:
 
 def release_defaults() -> dict[str, str | list[str]]:
     """By pattern. A stack records them, so that a later release can tell a changed default from an edit."""
-    return {leaf.pattern: leaf.value for leaf in flatten(ClusterSpec()).values()}
+    return {leaf.pattern: leaf.value for leaf in flatten(ClusterSpec(etcd=Etcd(count=0))).values()}
 
 
 def changed_defaults(old: Plan, new: Plan, explicit: Set[str], old_defaults: Mapping[str, object]) -> list[Problem]:
@@ -85,7 +87,7 @@ def changed_defaults(old: Plan, new: Plan, explicit: Set[str], old_defaults: Map
 
 
 def _pin(key: str, value: object) -> str:
-    return f"pulumi config set --path {key} {json.dumps(str(value))}"
+    return shlex.join(["pulumi", "config", "set", "--path", key, str(value)])
 
 
 def _farewell(node: Node) -> str:
@@ -95,6 +97,10 @@ def _farewell(node: Node) -> str:
 def _of_settings(old: Plan, new: Plan) -> Iterator[Change]:
     before, after = flatten(old.spec), flatten(new.spec)
     kept = [node for node in new.nodes if node.name in old.by_name]
+
+    def rolled(whom: str, reason: str, key: str) -> list[Change]:
+        return [Change(node.name, Action.RECONFIGURE, reason, key) for node in kept if _reaches(whom, node, new, key)]
+
     for key, leaf in (before | after).items():
         if key in before and key in after and before[key].value == after[key].value:
             continue
@@ -102,12 +108,12 @@ def _of_settings(old: Plan, new: Plan) -> Iterator[Change]:
         if row.effect is Effect.REFUSED:
             if old.vms or not key.startswith(("hypervisors", "emulation")):
                 yield Change(None, Action.REFUSE, f"cannot change: {row.reason}", key)
+            elif key == "emulation":
+                yield from rolled("servers", "its timers and etcd's change with the deadlines", key)
         elif key == "kubernetesVersion":
             yield from (Change(node.name, Action.UPGRADE, f"upgrades to {leaf.value}", key) for node in kept)
         elif row.effect is Effect.ROLLING and row.reaches != "node":
-            yield from (
-                Change(node.name, Action.RECONFIGURE, row.reason, key) for node in kept if _reaches(row.reaches, node)
-            )
+            yield from rolled(row.reaches, row.reason, key)
         elif (
             row.effect is Effect.IN_PLACE
             and key != "absent"
@@ -116,8 +122,17 @@ def _of_settings(old: Plan, new: Plan) -> Iterator[Change]:
             yield Change(None, Action.UPDATE, row.reason, key)
 
 
-def _reaches(whom: str, node: Node) -> bool:
-    return {"all": True, "linux": node.os == "linux", "control planes": node.role is not Role.WORKER}[whom]
+def _reaches(whom: str, node: Node, plan: Plan, key: str) -> bool:
+    if whom == "patch":
+        target = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
+        return node.os == "linux" and split_key(key)[1].startswith(target)
+    return {
+        "all": True,
+        "linux": node.os == "linux",
+        "servers": node.role is not Role.WORKER,
+        "control planes": node.role is Role.CONTROL_PLANE,
+        "etcd members": node in plan.etcd_members,
+    }[whom]
 
 
 def _of_versions(old: Plan, new: Plan) -> Iterator[Change]:
@@ -170,7 +185,14 @@ def _of_node(old: Node, new: Node, old_plan: Plan, new_plan: Plan) -> Iterator[C
         yield rebuild(new.pool, "becomes another kind of node")
         return
     if old.address != new.address:
-        yield rebuild(f"{new.key}.address", f"would move from {old.address} to {new.address}", old.address)
+        key, what = f"{new.key}.address", f"would move from {old.address} to {new.address}"
+        if holder := _firm_holder(new_plan, old.address):
+            reason = f"{what}, since {holder.name} takes its address; set {holder.key}.address to a free one"
+            yield Change(new.name, Action.REBUILD, reason, key)
+        else:
+            yield rebuild(key, what, old.address)
+    if _login(old) != _login(new):
+        yield Change(new.name, Action.UPDATE, row_for("ssh").reason, new.key)
     if (old.labels, set(old.taints)) != (new.labels, set(new.taints)):
         yield Change(new.name, Action.RELABEL, "its labels or taints change", new.pool)
     if new.role is Role.CONTROL_PLANE and _etcd_addresses(old_plan) != _etcd_addresses(new_plan):
@@ -178,7 +200,7 @@ def _of_node(old: Node, new: Node, old_plan: Plan, new_plan: Plan) -> Iterator[C
     if not ((was := old.vm) and (now := new.vm)):
         return
     if was.image != now.image:
-        yield rebuild(f"{new.key}.image.source", "gets another image", was.image.source)
+        yield rebuild(f"{new.key}.image", "gets another image", was.image.as_text())
     if now.disk < was.disk:
         yield rebuild(f"{new.key}.disk", "gets a smaller disk", format_size(was.disk))
     for disk, size in was.extra_disks.items():
@@ -188,6 +210,21 @@ def _of_node(old: Node, new: Node, old_plan: Plan, new_plan: Plan) -> Iterator[C
         disks = " + ".join(map(format_size, now.disks.values()))
         shape = f"{now.cpus} CPUs, {format_size(now.memory)} of memory and {disks} of disk"
         yield Change(new.name, Action.RESIZE, f"restarts with {shape}, and keeps its data", new.pool)
+
+
+def _firm_holder(plan: Plan, address: IPv4Address) -> Node | None:
+    """The node at an address, unless it would step aside for one that is pinned there."""
+    holder = next((node for node in plan.nodes if node.address == address), None)
+    if holder and holder.vm and holder.role is Role.WORKER:
+        pool = plan.spec.workers[holder.pool.removeprefix("workers.")]
+        if address not in (pool.first_address, *(vm.address for vm in pool.nodes.values())):
+            return None
+    return holder
+
+
+def _login(node: Node) -> object:
+    host = node.machine
+    return (host.host_key, host.ssh, host.winrm) if isinstance(host, Host) else None
 
 
 def _etcd_addresses(plan: Plan) -> list[object]:

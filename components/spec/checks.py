@@ -8,9 +8,9 @@ from . import addresses, windows_checks
 from .errors import Problem
 from .keys import join_key
 from .plan import Plan, Role
-from .pools import Host
 from .settings import ClusterSpec
-from .values import GIB, MIB
+from .stackfile import SECURE
+from .values import GIB, MIB, Section
 from .versions import MINORS
 
 # What the plan decides, and the setting that changes it. A second source would let the two disagree.
@@ -22,6 +22,8 @@ _OWNED = frozendict(
         ("extraArgs", "apiServer", "etcd-servers"): "etcd",
         ("extraArgs", "controllerManager", "allocate-node-cidrs"): "network.podCidr",
         ("extraArgs", "controllerManager", "cluster-cidr"): "network.podCidr",
+        ("extraArgs", "controllerManager", "node-cidr-mask-size"): "network.podCidr",
+        ("extraArgs", "controllerManager", "node-cidr-mask-size-ipv4"): "network.podCidr",
         ("extraArgs", "controllerManager", "service-cluster-ip-range"): "network.serviceCidr",
         ("extraArgs", "etcd", "name"): "the node's name",
         ("extraArgs", "etcd", "data-dir"): "kubehatch's backups",
@@ -35,8 +37,16 @@ _OWNED = frozendict(
         ("kubelet", "serverTLSBootstrap"): "the cluster's CA",
         ("kubelet", "registerWithTaints"): "a pool's taints",
         ("kubeProxy", "clusterCIDR"): "network.podCidr",
+        ("containerd", "version"): "versions.containerd",
     }
 )
+_OLD_CRI_TABLE = "io.containerd.grpc.v1.cri"
+_CRI_TABLES = ("io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images")
+_CRI_SERVER_KEYS = frozenset(
+    {"disable_tcp_service", "enable_tls_streaming", "x509_key_pair_streaming"}
+    | {"stream_server_address", "stream_server_port", "stream_idle_timeout"}
+)
+"""All that containerd 2 left in the old table."""
 _KUBELET_LABELS = frozenset({"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"})
 
 
@@ -62,7 +72,9 @@ def of_ranges(spec: ClusterSpec) -> Iterator[Problem]:
 
 def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
     yield from _of_versions(spec)
-    given = spec.model_dump(by_alias=True, include={"extra_args", "kubelet", "kube_proxy"})
+    yield from _of_containerd(spec)
+    yield from _of_existing_etcd(spec)
+    given = spec.model_dump(by_alias=True, include={"extra_args", "kubelet", "kube_proxy", "containerd"})
     for (*parents, last), owner in _OWNED.items():
         section = given[parents[0]] if len(parents) == 1 else given[parents[0]][parents[1]]
         if last in section:
@@ -73,19 +85,57 @@ def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
         yield Problem("certificates.validity", "must be between 5m and 1825d")
     if spec.proxy and spec.proxy.password and not spec.proxy.username:
         yield Problem("proxy.username", "is needed with a password")
-    if existing := spec.etcd.existing:
-        if spec.etcd.vm_count or spec.etcd.hosts:
-            yield Problem("etcd.existing", "cannot be combined with etcd.count or etcd.hosts")
-        if spec.extra_args.etcd:
-            yield Problem("extraArgs.etcd", "cannot reach an etcd that you run yourself")
-        if not all(endpoint.startswith("https://") and "," not in endpoint for endpoint in existing.endpoints):
-            yield Problem("etcd.existing.endpoints", "must be a list of https:// addresses, one to an item")
     if len(spec.hypervisors) > 1:
         yield Problem("hypervisors", "only one hypervisor is supported")
     for name, hypervisor in spec.hypervisors.items():
         uri = urlsplit(hypervisor.uri)
         if uri.scheme not in ("qemu", "qemu+unix") or uri.netloc or uri.path != "/system":
             yield Problem(f"hypervisors.{name}.uri", "must be this machine's system daemon, qemu:///system")
+
+
+def of_idle(key: str, section: Section) -> Iterator[Problem]:
+    for name, cause in section.idle().items():
+        if getattr(section, name) != getattr(type(section)(), name):
+            yield Problem(f"{key}.{type(section).model_fields[name].alias}", cause)
+
+
+def _of_existing_etcd(spec: ClusterSpec) -> Iterator[Problem]:
+    if not (existing := spec.etcd.existing):
+        return
+    if spec.etcd.vm_count or spec.etcd.hosts:
+        yield Problem("etcd.existing", "cannot be combined with etcd.count or etcd.hosts")
+    given = {"extraArgs.etcd": spec.extra_args.etcd, "versions.etcd": spec.versions.etcd}
+    patches = [join_key(["patches", name]) for name in spec.patches if name.startswith("etcd")]
+    for key in [*filter(given.get, given), *patches]:
+        yield Problem(key, "cannot reach an etcd that you run yourself")
+    if not all(endpoint.startswith("https://") and "," not in endpoint for endpoint in existing.endpoints):
+        yield Problem("etcd.existing.endpoints", "must be a list of https:// addresses, one to an item")
+    texts = (existing.ca_certificate, existing.certificate, existing.key.get_secret_value())
+    for key, text in zip(("caCertificate", "certificate", "key"), texts, strict=True):
+        if "-----BEGIN " not in text and not text.startswith(SECURE):
+            yield Problem(f"etcd.existing.{key}", "must be the PEM text itself, not a file's path")
+
+
+def _of_containerd(spec: ClusterSpec) -> Iterator[Problem]:
+    """containerd starts all the same with a table of the other major version, and passes over what is in it."""
+    version, plugins = spec.versions.containerd, spec.containerd.get("plugins")
+    for name, table in plugins.items() if isinstance(plugins, dict) else ():
+        key = join_key(["containerd", "plugins", name])
+        if version.major < 2 and name in _CRI_TABLES:
+            yield Problem(key, f"means nothing to containerd {version}; use {_OLD_CRI_TABLE}")
+        moved = sorted(table.keys() - _CRI_SERVER_KEYS) if isinstance(table, dict) else []
+        if version.major >= 2 and name == _OLD_CRI_TABLE and moved:
+            yield Problem(key, f"containerd {version} reads {', '.join(moved)} from {' or '.join(_CRI_TABLES)}")
+    if _has_null_item(spec.containerd):
+        yield Problem("containerd", "has a null inside a list, which TOML cannot hold")
+
+
+def _has_null_item(value: object, in_list: bool = False) -> bool:
+    if isinstance(value, dict):
+        return any(_has_null_item(item, in_list) for item in value.values())
+    if isinstance(value, list):
+        return any(_has_null_item(item, True) for item in value)
+    return in_list and value is None
 
 
 def _of_versions(spec: ClusterSpec) -> Iterator[Problem]:
@@ -116,5 +166,5 @@ def of_plan(plan: Plan) -> Iterator[Problem]:
             yield Problem(f"{node.pool}.labels", f"{label} belongs to the kubelet")
         if node.role is Role.ETCD and (node.labels or node.taints):
             yield Problem(node.key, "an etcd node is not a Kubernetes Node, so it has no labels or taints")
-        if isinstance(node.machine, Host) and plan.spec.endpoint.load_balancer == str(node.address):
+        if not plan.virtual_ip and plan.endpoint.startswith(f"{node.address}:"):
             yield Problem("endpoint.loadBalancer", f"is the address of {node.name}; the endpoint must outlive a node")

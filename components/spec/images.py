@@ -1,5 +1,6 @@
 """Guest images: the ones known by name, and where their publishers keep the checksums."""
 
+import json
 from typing import Self
 
 from pydantic import model_validator
@@ -28,7 +29,10 @@ class Image(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: object) -> object:
-        return {"source": value} if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        # As JSON text, a source and its checksum fit in one `pulumi config set`.
+        return json.loads(value) if value.startswith("{") else {"source": value}
 
     @model_validator(mode="after")
     def _downloads_are_checked(self) -> Self:
@@ -37,6 +41,9 @@ class Image(Section):
         if not {"/", "."} & set(self.source) and self.source not in NAMED_IMAGES:
             raise ValueError(f"is not a known image ({', '.join(NAMED_IMAGES)}); for a file, start the path with ./")
         return self
+
+    def as_text(self) -> str:
+        return self.model_dump_json() if self.checksum else self.source
 
     def locate(self) -> tuple[str, str | None]:
         """The image's address or path, and its checksum."""

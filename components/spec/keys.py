@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAliasType, get_args, get_origin
+from typing import Any, NamedTuple, get_args, get_origin
 
 from pydantic import SecretStr
 
@@ -53,7 +53,11 @@ def unflatten(values: Mapping[str, Any]) -> dict[str, Any]:
 def _leaves(value: Any, dumped: Any, path: tuple[str, ...], shape: tuple[str, ...], explicit: bool) -> Iterator[Leaf]:
     pattern = join_key(shape)
     if isinstance(value, Section):
+        # Once stored, an idle default would look like the user's own value to a release with another default.
+        idle = value.idle()
         for name, field in type(value).model_fields.items():
+            if name in idle:
+                continue
             alias, given = field.alias or name, explicit and name in value.model_fields_set
             yield from _leaves(getattr(value, name), dumped[alias], (*path, alias), (*shape, alias), given)
     elif isinstance(value, dict) and pattern not in _DOCUMENTS:
@@ -82,8 +86,9 @@ def patterns() -> Iterator[str]:
     for prefix, model in sections():
         for field in model.model_fields.values():
             if not _section_in(field.annotation):
-                kind = field.annotation.__value__ if isinstance(field.annotation, TypeAliasType) else field.annotation
-                yield f"{prefix}{field.alias}{'.*' if get_origin(kind) is dict else ''}"
+                pattern = f"{prefix}{field.alias}"
+                has_names = field.default_factory is dict and pattern not in _DOCUMENTS
+                yield f"{pattern}.*" if has_names else pattern
 
 
 def _section_in(annotation: Any) -> type[Section] | None:

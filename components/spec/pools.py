@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .images import Image
 from .values import (
@@ -17,6 +17,7 @@ from .values import (
     Secret,
     Section,
     Size,
+    Taint,
     Text,
     Url,
     UserName,
@@ -46,6 +47,15 @@ class Labelled(Section):
     """Node labels. A node's own add to its pool's."""
     taints: tuple[NodeTaint, ...] = ()
     """Node taints, as `key=value:Effect`. A node's own add to its pool's."""
+
+    @field_validator("taints")
+    @classmethod
+    def _one_value_each(cls, taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+        seen: dict[tuple[str, str], Taint] = {}
+        for taint in taints:
+            if (first := seen.setdefault((taint.key, taint.effect), taint)) != taint:
+                raise ValueError(f"has both {first} and {taint}; a Node takes one value for a key and an effect")
+        return taints
 
 
 class Host(Labelled):
@@ -92,6 +102,13 @@ class Pool(Section):
     @property
     def vm_count(self) -> int:
         return int(not self.hosts) if self.count is None else self.count
+
+    def idle(self) -> dict[str, str]:
+        # With `count: 0` the sizes wait for the pool to grow again.
+        if self.vm_count or self.count is not None:
+            return {}
+        fields = {"cpus", "memory", "disk", "extra_disks", "image", "first_address"} & type(self).model_fields.keys()
+        return dict.fromkeys(sorted(fields), "is for VMs, and this pool has none; remove it, or set the pool's count")
 
 
 class ControlPlane(Pool, Labelled):
@@ -141,3 +158,6 @@ class Etcd(Pool):
     @property
     def vm_count(self) -> int:
         return self.count or 0
+
+    def idle(self) -> dict[str, str]:
+        return super().idle() | ({"snapshots": "cannot reach an etcd that you run yourself"} if self.existing else {})

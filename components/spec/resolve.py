@@ -1,7 +1,8 @@
 """Settings to a checked plan."""
 
 from collections.abc import Iterator
-from ipaddress import IPv4Address
+from contextlib import suppress
+from ipaddress import AddressValueError, IPv4Address
 from typing import NamedTuple
 
 from . import addresses, checks
@@ -31,6 +32,7 @@ class _Declared(NamedTuple):
 def resolve(spec: ClusterSpec) -> Plan:
     """Raises SettingsError with everything that stands in the way."""
     problems = list(checks.of_settings(spec))
+    problems += (problem for key, *_, pool in _pools(spec) for problem in checks.of_idle(key, pool))
     if blocking := [*checks.of_ranges(spec), *_check_counts(spec)]:
         raise SettingsError(problems + blocking)
     declared = list(_declare(spec))
@@ -109,6 +111,9 @@ def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]
 
     if virtual_ip := Plan(spec, ()).virtual_ip:
         claim(virtual_ip, "the API's virtual IP (endpoint.address)", "endpoint.address")
+    for key, *_, pool in _pools(spec):
+        if isinstance(pool, Workers) and pool.first_address and pool.first_address not in cidr:
+            problems.append(Problem(f"{key}.firstAddress", f"{pool.first_address} is outside network.cidr, {cidr}"))
     wishes = []
     for entry in sorted(declared, key=lambda entry: entry.own.address is not None):
         if entry.own.address:
@@ -123,7 +128,10 @@ def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]
             if entry.pool.first_address and entry.pool.first_address in cidr:
                 offset = int(entry.pool.first_address) - start + entry.position
             wishes.append(addresses.Wish(entry.position, entry.name, offset))
-    offsets = addresses.place(wishes, set(owners), cidr)
+    taken = set(owners)
+    with suppress(AddressValueError):
+        taken.add(int(IPv4Address((spec.endpoint.load_balancer or "").partition(":")[0])) - start)
+    offsets = addresses.place(wishes, taken, cidr)
     if len(offsets) < len({wish.name for wish in wishes}):
         problems.append(Problem("network.cidr", f"{cidr} has no room for {len(declared)} nodes"))
     return placed | {name: cidr[offset] for name, offset in offsets.items()}

@@ -11,7 +11,7 @@ from .values import (
     Address,
     Count,
     Document,
-    Flag,
+    Flags,
     HostAndPort,
     HostName,
     Name,
@@ -27,8 +27,6 @@ from .values import (
     as_typed,
 )
 from .windows import Windows
-
-type Flags = dict[Flag, Text]
 
 
 class Network(Section):
@@ -57,7 +55,7 @@ class Certificates(Section):
     """The cluster's certificates. The CAs last ten years."""
 
     algorithm: Literal["ECDSA-P256", "RSA-2048", "RSA-3072", "RSA-4096"] = "ECDSA-P256"
-    """The type of every key."""
+    """The type of the CAs' keys, and of those that kubeadm makes."""
     validity: Seconds = as_typed("365d")
     """The life of the control plane's certificates and of the exported kubeconfig."""
     extra_names: tuple[HostName, ...] = ()
@@ -114,7 +112,7 @@ class Proxy(Section):
     password: Secret | None = None
     """The password, as it is: kubehatch escapes it."""
     no_proxy: tuple[HostName | Range, ...] = ()
-    """More names and ranges to reach directly. The cluster's own are always added."""
+    """More names, such as `*.example.com`, and ranges to reach directly. The cluster's own are always added."""
 
 
 class Hypervisor(Section):
@@ -154,7 +152,7 @@ class ClusterSpec(Section):
     absent: tuple[Name, ...] = ()
     """Declared nodes to leave out. They keep their names and addresses for their return."""
     protect: bool = False
-    """Refuse a destroy, and a node's removal or rebuild."""
+    """Refuse a destroy, and a node's rebuild. Pools can still shrink."""
     max_unavailable: Annotated[Count, Field(ge=1)] = 1
     """How many workers a rolling change takes at a time."""
     network: Network = Network()

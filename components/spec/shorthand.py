@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from .errors import Problem, SettingsError
+from .values import Section
 
 
 def expand(settings: dict[str, Any]) -> dict[str, Any]:
@@ -18,20 +19,24 @@ def expand(settings: dict[str, Any]) -> dict[str, Any]:
     if int(hypervisors) != (declared := len(_section(settings, "hypervisors")) or 1):
         raise _refused(f"names {hypervisors} hypervisors, but `hypervisors` declares {declared}")
     workers = _section(settings, "workers")
+    # In Python, a setting may be given by its field's name.
+    planes = "control_plane" if "control_plane" in settings else "controlPlane"
     return {key: value for key, value in settings.items() if key != "spec"} | {
-        "controlPlane": _counted(_section(settings, "controlPlane"), int(controllers), "controlPlane"),
+        planes: _counted(_section(settings, planes), int(controllers), "controlPlane"),
         "workers": workers | {"compute": _counted(_section(workers, "compute"), int(computes), "workers.compute")},
     }
 
 
 def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(section := settings.get(key) or {}, dict):
+    if isinstance(section := settings.get(key) or {}, Section):
+        return section.model_dump(exclude_unset=True)
+    if not isinstance(section, dict):
         raise SettingsError([Problem(key, "must be a mapping")])
     return section
 
 
 def _counted(pool: dict[str, Any], count: int, key: str) -> dict[str, Any]:
-    if str(pool.get("count", count)) != str(count):
+    if pool.get("count") not in (None, count, str(count)):
         raise _refused(f"asks for {count} nodes, but {key}.count is {pool['count']}; keep one of the two")
     return pool | {"count": count}
 

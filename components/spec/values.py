@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, ip_address
 from typing import Annotated, Any, NamedTuple, Self
@@ -28,7 +29,7 @@ _DURATION_UNITS = frozendict(s=1, m=60, h=3600, d=86400)
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=.{{1,253}}$){_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"({_DNS_LABEL}(\.{_DNS_LABEL})*/)?{_LABEL_WORD}"
+_LABEL_KEY = rf"((?=[^/]{{1,253}}/){_DNS_LABEL}(\.{_DNS_LABEL})*/)?{_LABEL_WORD}"
 
 
 class Section(BaseModel):
@@ -52,6 +53,10 @@ class Section(BaseModel):
             known = {*cls.model_fields, *(field.alias for field in cls.model_fields.values())}
             return {key: item for key, item in value.items() if item is not None or key not in known}
         return {} if value is None else value
+
+    def idle(self) -> dict[str, str]:
+        """The fields that can have no effect beside the section's others, each with the reason."""
+        return {}
 
 
 class Version(NamedTuple):
@@ -183,16 +188,39 @@ def _url(value: str) -> str:
 
 
 def _host(value: str) -> str:
-    try:
-        return str(ip_address(value))
-    except ValueError:
-        if not re.fullmatch(_DNS_NAME, value.lower().removeprefix("*.")):
-            raise ValueError("is neither a DNS name nor an IP address") from None
-    return value.lower()
+    # Python takes any text after a % for an IPv6 zone, and no top-level domain is all digits.
+    if re.fullmatch(r"[0-9.]+|[0-9a-fA-F.]*:[0-9a-fA-F:.]*", value):
+        with suppress(ValueError):
+            return str(ip_address(value))
+    elif re.fullmatch(_DNS_NAME, value.lower().removeprefix("*.")):
+        return value.lower()
+    raise ValueError("is neither a DNS name nor an IP address")
+
+
+def _host_and_port(value: str) -> str:
+    host, _, port = value.partition(":")
+    if int(port or 1) > 65535:
+        raise ValueError("has a port above 65535")
+    _host(host)
+    return value
+
+
+def _distinct_flags(value: object) -> object:
+    if isinstance(value, dict) and (twice := [name for name in value if f"--{name}" in value]):
+        raise ValueError(f"has both {twice[0]} and --{twice[0]}; keep one of the two")
+    return value
 
 
 def _document(value: Any) -> Any:
-    return json.loads(value) if isinstance(value, str) else value
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("must be a mapping, not text") from None
+
+
+def _in_order(document: Any) -> Any:
+    """A stack's state does not keep the order of keys, so nothing that is rendered may depend on it."""
+    return json.loads(json.dumps(document, sort_keys=True))
 
 
 _AS_TEXT = PlainSerializer(str)
@@ -208,7 +236,7 @@ type Address = Annotated[IPv4Address, PlainValidator(_address, json_schema_input
 type Range = Annotated[IPv4Network, PlainValidator(_range, json_schema_input_type=str), _AS_TEXT]
 type Url = Annotated[Text, AfterValidator(_url)]
 type HostName = Annotated[Text, AfterValidator(_host)]
-type Document = Annotated[dict[str, JsonValue], BeforeValidator(_document)]
+type Document = Annotated[dict[str, JsonValue], BeforeValidator(_document), AfterValidator(_in_order)]
 type Patch = Annotated[dict[str, JsonValue] | list[JsonValue], BeforeValidator(_document)]
 type Name = Annotated[
     Text, _matching(_DNS_LABEL, "is not a name: use at most 63 lowercase letters, digits and inner hyphens")
@@ -223,8 +251,11 @@ type Flag = Annotated[
     AfterValidator(lambda flag: flag.removeprefix("--")),
     _matching(r"[a-z0-9][-a-z0-9_.]*", "is not a flag's name"),
 ]
+type Flags = Annotated[dict[Flag, Text], BeforeValidator(_distinct_flags)]
 type UserName = Annotated[Text, _matching(r"\w[-\w.@]*", "is not a user name")]
-type HostAndPort = Annotated[Text, _matching(rf"{_DNS_NAME}(:[1-9][0-9]{{0,4}})?", "is not HOST or HOST:PORT")]
+type HostAndPort = Annotated[
+    Text, _matching(rf"{_DNS_NAME}(:[1-9][0-9]{{0,4}})?", "is not HOST or HOST:PORT"), AfterValidator(_host_and_port)
+]
 type HostKey = Annotated[
     Text,
     AfterValidator(lambda line: " ".join(line.split()[:2])),
