@@ -24,6 +24,15 @@ def found_etcd(cluster: LiveCluster) -> None:
     await_with_logs(cluster, members[0], "start etcd", Etcd(cluster).require_healthy)
 
 
+def restore_etcd(cluster: LiveCluster) -> None:
+    """The first node has the unpacked snapshot, and all are reset."""
+    first, *others = cluster.plan.etcd_nodes
+    _start(cluster, first, cluster.inspect(first), {first.name: str(first.address)}, "new", restored=True)
+    await_with_logs(cluster, first, "start etcd", Etcd(cluster).require_healthy)
+    for node in others:
+        add_member(cluster, node, cluster.inspect(node))
+
+
 def add_member(cluster: LiveCluster, node: Node, facts: Facts) -> None:
     cluster.report(f"{node.name}: joining etcd")
     etcd = Etcd(cluster, excluding=[node.name])
@@ -37,9 +46,11 @@ def add_member(cluster: LiveCluster, node: Node, facts: Facts) -> None:
     await_with_logs(cluster, node, "join etcd", lambda: etcd.promote(node))
 
 
-def _start(cluster: LiveCluster, node: Node, facts: Facts, peers: dict[str, str], state: str) -> None:
+def _start(
+    cluster: LiveCluster, node: Node, facts: Facts, peers: dict[str, str], state: str, restored: bool = False
+) -> None:
     make_ready(cluster, node, facts)
-    step = linux.first_start("start-etcd", cluster.plan, node, cluster.keys)
+    step = linux.first_start("start-etcd", cluster.plan, node, cluster.keys).with_values(RESTORED="yes" * restored)
     documents = to_yaml(*kubeadm.etcd_documents(cluster.plan, node, peers, state))
     cluster.run(node, control_plane.services(cluster.plan, node, cluster.keys))
     cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))

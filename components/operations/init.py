@@ -24,18 +24,22 @@ def init_cluster(cluster: LiveCluster) -> None:
     for node, host in zip(plan.control_planes, facts, strict=True):
         if host.cluster:
             reset(cluster, node)
-    node = plan.control_planes[0]
-    make_ready(cluster, node, facts[0])
-    step = linux.first_start("init", plan, node, cluster.keys)
-    documents = to_yaml(*kubeadm.init_documents(plan, node))
-    cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
+    make_ready(cluster, plan.control_planes[0], facts[0])
     try:
-        cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
+        run_init(cluster, plan.control_planes[0])
     except StepFailed:
         # A failed create is in no state, so no destroy would ever free this host.
         with suppress(StepFailed):
-            reset(cluster, node, patience=0)
+            reset(cluster, plan.control_planes[0], for_good=True, patience=0)
         raise
+
+
+def run_init(cluster: LiveCluster, node: Node, restored: bool = False) -> None:
+    plan = cluster.plan
+    step = linux.first_start("init", plan, node, cluster.keys).with_values(RESTORED="yes" * restored)
+    documents = to_yaml(*kubeadm.init_documents(plan, node))
+    cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
+    cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
 
 
 def make_ready(cluster: LiveCluster, node: Node, facts: Facts) -> None:

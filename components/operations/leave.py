@@ -23,7 +23,7 @@ def leave(cluster: LiveCluster, node: Node) -> None:
             cluster.run(node, cluster.step(node, "release-virtual-ip"))
         evict(cluster, node)
     if alive:
-        reset(cluster, node)
+        reset(cluster, node, for_good=True)
 
 
 def is_alive(cluster: LiveCluster, node: Node) -> bool:
@@ -62,9 +62,9 @@ def evict(cluster: LiveCluster, node: Node) -> None:
         cluster.until(node.name, "delete its Node", lambda: cluster.api.delete(f"{nodes.NODES}/{node.name}"))
 
 
-def reset(cluster: LiveCluster, node: Node, patience: float | None = None) -> None:
+def reset(cluster: LiveCluster, node: Node, for_good: bool = False, patience: float | None = None) -> None:
     """The script leaves alone any host that is not this node of this cluster."""
-    cluster.run(node, cluster.step(node, "reset"), patience)
+    cluster.run(node, cluster.step(node, "reset", FOR_GOOD="yes" * for_good), patience)
 
 
 def release_host(cluster: LiveCluster, node: Node, quietly: bool = False) -> None:
@@ -72,7 +72,7 @@ def release_host(cluster: LiveCluster, node: Node, quietly: bool = False) -> Non
     if node.vm:
         return
     try:
-        reset(cluster, node, patience=0)
+        reset(cluster, node, for_good=True, patience=0)
     except StepFailed as failure:
         if not quietly:
             cluster.report(f"warning: {failure}; its host was not reset (docs/operations.md says how to free it)")

@@ -81,8 +81,8 @@ def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
             yield Problem(join_key([*parents, last]), f"cannot be set here: it follows from {owner}")
     if spec.endpoint.address and spec.endpoint.load_balancer:
         yield Problem("endpoint", "takes either address or loadBalancer, not both")
-    if not 300 <= spec.certificates.validity <= 5 * 365 * 86400:
-        yield Problem("certificates.validity", "must be between 5m and 1825d")
+    if not 120 <= spec.certificates.validity <= 5 * 365 * 86400:
+        yield Problem("certificates.validity", "must be between 2m and 1825d")
     if spec.proxy and spec.proxy.password and not spec.proxy.username:
         yield Problem("proxy.username", "is needed with a password")
     if len(spec.hypervisors) > 1:

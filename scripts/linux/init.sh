@@ -4,7 +4,8 @@
 
 lock
 claim_host
-run_kubeadm init init --config "$STATE/kubeadm.yaml" --skip-token-print --skip-phases show-join-command
+run_kubeadm init init --config "$STATE/kubeadm.yaml" --skip-token-print --skip-phases show-join-command \
+  ${RESTORED:+--ignore-preflight-errors=DirAvailable--var-lib-etcd}
 # It bypasses RBAC and cannot be revoked.
 rm -f /etc/kubernetes/super-admin.conf
 finish_joining

@@ -84,7 +84,7 @@ def test_once_all_is_mended_the_next_up_finishes(stack):
 def test_preparation_waits_for_the_package_managers_lock_and_a_late_kubelet_still_serves_logs(stack):
     with Fleet(prepared=False) as stock:
         [worker] = stock.workers(1)
-        hold = "import fcntl, time; f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); time.sleep(60)"
+        hold = "import fcntl, time; fcntl.lockf(f := open('/var/lib/dpkg/lock-frontend', 'w'), 2); time.sleep(60)"
         worker.run("systemd-run", "--unit=updates", "--remain-after-exit", "python3", "-c", hold)
         until(lambda: "lock-frontend" in worker.run("lslocks"), "the lock")
         worker.run("mkdir", "/etc/systemd/system/kubelet.service.d")

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # A host's membership: whose it is, and the steps that init, join and etcd share.
-# Inputs: CLUSTER, KUBERNETES_VERSION, STAMP, REGISTRATION (a list of kubelet flags)
+# Inputs: CLUSTER, KUBERNETES_VERSION, STAMP, REGISTRATION (a list of kubelet flags),
+#         RESTORED (set to start etcd from the unpacked snapshot)
+
+# Where a snapshot is unpacked, and where the data that it replaces is kept.
+RESTORE=/var/lib/kubehatch
 
 has_kubeadm_state() {
   [[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/admin.conf || -d /var/lib/etcd/member ]]
@@ -27,6 +31,10 @@ claim_host() {
   record "$STATE/phase" <<<joining
   printf '%s\0' "${REGISTRATION[@]}" >"$STATE/kubelet.registration"
   mkdir -p "$MANIFESTS"
+  if [[ -n ${RESTORED-} ]]; then
+    install -dm 700 /var/lib/etcd
+    mv "$RESTORE/etcd/member" /var/lib/etcd
+  fi
   mirror_files "$STATE/patches" || true
   put_files / || true
   ln -sfn "/opt/kubehatch/kubelet-$KUBERNETES_VERSION/kubelet" /usr/local/bin/kubelet

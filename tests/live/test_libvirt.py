@@ -1,0 +1,137 @@
+"""Real VMs, with Pulumi run by a user who is only in the libvirt group."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.lab import mirror, settings
+
+pytestmark = pytest.mark.vms
+# The machines and the logins to them, and nothing that needs Kubernetes.
+MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "machines:Network", "machines:Machine")]
+ONE_VM = {"workers": {"compute": {"count": 0}}}
+
+
+def virsh(*arguments):
+    return subprocess.run(["virsh", "--quiet", *arguments], capture_output=True, text=True, check=True).stdout.strip()
+
+
+def on_hypervisor():
+    return [name for listing in ("list", "net-list", "pool-list") for name in virsh(listing, "--all", "--name").split()]
+
+
+def folders():
+    return list(Path("/var/lib/libvirt/images").iterdir())
+
+
+@pytest.fixture(scope="module")
+def stack(new_stack):
+    return new_stack(settings.for_vms(**ONE_VM), unprivileged=True)
+
+
+def test_a_hypervisor_with_no_kvm_is_refused_with_the_fix(stack):
+    if {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("this machine has hardware virtualisation")
+    assert "pulumi config set emulation true" in stack.refusal(emulation=None)
+
+
+def test_a_range_that_the_hypervisor_routes_is_refused_with_a_free_one(stack):
+    output = stack.refusal(network={"cidr": "10.214.0.0/24"})
+    assert "overlaps the hypervisor's route" in output
+    assert "10.213.0.0/24 is free" in output
+    assert on_hypervisor() == []
+
+
+def test_an_image_with_the_wrong_checksum_is_never_used(stack):
+    with mirror.broken(mirror.IMAGE_PATH, b"not the image"):
+        assert f"wrong checksum for {mirror.URL}{mirror.IMAGE_PATH}" in stack.up("--skip-preview", fails=True)
+    assert virsh("list", "--all", "--name") == ""
+
+
+def test_a_vm_boots_and_takes_the_pinned_keys(stack):
+    stack.pulumi("up", "--yes", "--skip-preview", *MACHINES_ONLY)
+    [domain] = virsh("list", "--autostart", "--name").split()
+    assert "Cloud-init" in Path(f"/var/log/libvirt/qemu/{domain}-console.log").read_text(errors="replace")
+    [pool] = folders()
+    assert "Permission denied" in stack.run("cat", str(next(pool.glob("*.iso"))), fails=True)
+    stack.pulumi("refresh", "--yes", "--skip-preview")
+    stack.expect_no_changes(*MACHINES_ONLY)
+
+
+def test_a_second_stack_of_the_same_name_shares_the_hypervisor_and_touches_nothing_of_the_first(stack, new_stack):
+    [pool] = folders()
+    before = on_hypervisor(), {path.name: path.stat().st_ino for path in pool.iterdir()}, virsh("list", "--id")
+    second = new_stack(settings.for_vms(**ONE_VM), unprivileged=True)
+    assert "10.213.1.0/24 is free" in second.up(fails=True)
+    second.configure(network={"cidr": "10.213.1.0/24"})
+    second.pulumi("up", "--yes", "--skip-preview", *MACHINES_ONLY)
+    assert len(virsh("list", "--name").split()) == len(folders()) == 2
+    second.destroy()
+    assert (
+        on_hypervisor(),
+        {path.name: path.stat().st_ino for path in pool.iterdir()},
+        virsh("list", "--id"),
+    ) == before
+
+
+@pytest.mark.slow
+def test_the_vm_becomes_a_ready_cluster_and_a_refreshed_preview_shows_no_changes(stack):
+    stack.up()
+    assert stack.ready_nodes() == {"controller-01"}
+    stack.pulumi("refresh", "--yes", "--skip-preview")
+    stack.expect_no_changes()
+
+
+def in_vm(stack, command):
+    outputs = stack.outputs()
+    (stack.folder / "ssh_config").write_text(outputs["sshConfig"])
+    (key := stack.folder / "ssh_key").touch(0o600)
+    key.write_text(outputs["sshPrivateKey"])
+    ssh = ["ssh", "-F", stack.folder / "ssh_config", "-i", key, "controller-01", command]
+    return subprocess.run(ssh, capture_output=True, text=True, check=True).stdout.strip()
+
+
+@pytest.mark.slow
+def test_an_edit_that_would_lose_a_disk_is_refused(stack):
+    assert "kubehatch replace controller-01" in stack.refusal(controlPlane={"disk": "9GiB"})
+    assert "gets another image" in stack.refusal(image={"source": "debian-13", "checksum": f"sha256:{'0' * 64}"})
+
+
+@pytest.mark.slow
+def test_a_resized_vm_keeps_its_data(stack):
+    in_vm(stack, "echo kept >note")
+    stack.up(controlPlane={"cpus": 3, "memory": "2560MiB", "disk": "12GiB", "extraDisks": {"data": "1GiB"}})
+    assert in_vm(stack, "cat note; nproc; sudo blockdev --getsize64 /dev/disk/by-id/virtio-data").split() == [
+        "kept",
+        "3",
+        str(2**30),
+    ]
+    assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 2.2 * 2**20
+    assert int(in_vm(stack, "df --output=size / | tail -n1")) > 11 * 2**20
+    stack.expect_no_changes("--refresh")
+
+
+@pytest.mark.slow
+def test_a_paused_vm_is_reported_as_that_and_a_deleted_one_is_mended_by_a_refresh(stack):
+    [domain] = virsh("list", "--name").split()
+    virsh("suspend", domain)
+    assert "its VM is paused" in stack.pulumi("refresh", "--preview-only", "--diff")
+    virsh("destroy", domain)
+    virsh("undefine", domain)
+    stack.up("--refresh", "--skip-preview")
+    assert stack.ready_nodes() == {"controller-01"}
+    assert in_vm(stack, "cat note; ls /dev/disk/by-id").split()[0] == "kept"
+
+
+def test_a_stopped_vm_is_started_by_a_refresh(stack):
+    [domain] = virsh("list", "--name").split()
+    virsh("destroy", domain)
+    stack.pulumi("up", "--yes", "--skip-preview", "--refresh", *MACHINES_ONLY)
+    assert virsh("domstate", domain) == "running"
+
+
+def test_destroy_leaves_no_domain_volume_pool_or_network(stack):
+    stack.destroy()
+    assert on_hypervisor() == []
+    assert folders() == []
