@@ -11,9 +11,19 @@ PENDING='{{range .items}}{{if not .status.conditions}}{{urlquery .metadata.name}
 {{- " ,"}}{{range .spec.groups}}{{urlquery .}},{{end}} ,{{range .spec.usages}}{{urlquery .}},{{end}}
 {{- " "}}{{printf "%v" (or .spec.expirationSeconds 0)}} {{.spec.request}}{{"\n"}}{{end}}{{end}}'
 
-# objection USER GROUPS USAGES SECONDS REQUEST: prints why not, or nothing.
+# names_as_der NAME ADDRESS: in hex, the subjectAltName that holds just these two.
+names_as_der() {
+  local octets
+  IFS=. read -ra octets <<<"$2"
+  printf '30%02X82%02X%s8704%02X%02X%02X%02X' "$((${#1} + 8))" "${#1}" \
+    "$(printf %s "$1" | od -An -vtx1 | tr -d ' \n' | tr a-f A-F)" "${octets[@]}"
+}
+
+# objection USER GROUPS USAGES SECONDS REQUEST NAME: prints why not, or nothing.
 objection() {
   local node=${1#system%3Anode%3A} address pem text names
+  # A name that escaping changed could be another request's, and that one would be approved unchecked.
+  [[ $6 =~ ^[-._[:alnum:]]+$ ]] || { echo "its name is not plain" && return; }
   [[ $node != "$1" && $node =~ ^[-a-z0-9]+$ ]] || { echo "the requester is not a node" && return; }
   [[ $2 == *,system%3Anodes,* && $2 == *,system%3Aauthenticated,* ]] || { echo "the requester is not in system:nodes" && return; }
   address=$(awk -v node="$node" '$1 "" == node {print $2}' <<<"$planned")
@@ -28,7 +38,9 @@ objection() {
     { echo "its subject is not $node's" && return; }
   # The whole list of extensions is compared, so that text inside one cannot pass for another.
   names=$(sed -n '/^ *Attributes:/,$p' <<<"$text" | grep -vE '^ *([0-9a-f]{2}:?)+$' | sed 's/^ *//; s/ *$//' | tr '\n' '|')
-  [[ $names =~ ^"Attributes:|Requested Extensions:|X509v3 Subject Alternative Name:|DNS:$node, IP Address:$address|Signature Algorithm: "[-[:alnum:]]+"|"("Signature Value:|")?$ ]] ||
+  [[ $names =~ ^"Attributes:|Requested Extensions:|X509v3 Subject Alternative Name:|DNS:$node, IP Address:$address|Signature Algorithm: "[-[:alnum:]]+"|"("Signature Value:|")?$ ]] &&
+    # One DNS name with a comma in it prints just as a name and an address do.
+    [[ $(openssl asn1parse <<<"$pem") == *"[HEX DUMP]:$(names_as_der "$node" "$address")"$'\n'* ]] ||
     echo "it does not ask for exactly the name $node and the address $address"
 }
 
@@ -41,7 +53,7 @@ planned=$("${KUBECTL[@]}" --namespace kube-system get configmap kubehatch-nodes 
 
 while read -r name user groups usages seconds request; do
   [[ -z ${1-} || $user == "system%3Anode%3A$1" ]] || continue
-  if reason=$(objection "$user" "$groups" "$usages" "$seconds" "$request") && [[ -z $reason ]]; then
+  if reason=$(objection "$user" "$groups" "$usages" "$seconds" "$request" "$name") && [[ -z $reason ]]; then
     # Another control plane may be approving the same request.
     if "${KUBECTL[@]}" certificate approve -- "$name" >/dev/null; then echo "$name: approved"; fi
   else
