@@ -6,6 +6,7 @@ import struct
 import tempfile
 from pathlib import Path
 from typing import IO
+from urllib.parse import urlsplit
 
 import platformdirs
 import pulumi
@@ -82,11 +83,12 @@ def _published_digest(plan: Plan, location: str, checksum: str) -> str:
         _download(plan, url := plan.spec.mirrors.locate(checksum), file)
         file.seek(0)
         lines = file.read().decode(errors="replace").splitlines()
+    name = Path(urlsplit(location).path if _is_url(location) else location).name
     # `HEX  name`, `HEX *name`, `SHA256 (name) = HEX`, or the digest alone.
     for line in lines:
         words = re.split(r"[\s*()=]+", line.strip())
         digests = [word for word in words if re.fullmatch(r"[0-9a-fA-F]{64}([0-9a-fA-F]{64})?", word)]
-        if digests and (len(words) == 1 or location.rpartition("/")[2] in words):
+        if digests and (len(words) == 1 or name in words or f"./{name}" in words):
             return digests[0].lower()
     raise StepFailed("image", "download", f"{url} has no checksum for {location}")
 
