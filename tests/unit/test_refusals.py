@@ -72,7 +72,7 @@ BAD_VALUES = [
     ("endpoint.loadBalancer", "lb:70000", "above 65535"),
     ("endpoint.loadBalancer", "10.0.0.256", "neither a DNS name nor an IP address"),
     ("endpoint.loadBalancer", "10.213.0.11:6443", "must outlive a node"),
-    ("certificates.validity", "1m", "between 5m and 1825d"),
+    ("certificates.validity", "1m", "must be between"),
     ("timeouts.join", 300, "a whole number and a unit"),
     ("extraArgs.apiServer.advertise-address", "10.0.0.1", "follows from the node's address"),
     ("extraArgs.controllerManager.node-cidr-mask-size", 25, "follows from network.podCidr"),

@@ -1,0 +1,20 @@
+#cloud-config
+hostname: compute-01
+no_ssh_fingerprints: true
+ssh:
+  emit_keys_to_console: false
+ssh_keys:
+  ed25519_private: 'PRIVATE
+
+    KEY
+
+    '
+  ed25519_public: HOST KEY
+ssh_pwauth: false
+users:
+- lock_passwd: true
+  name: kubehatch
+  shell: /bin/bash
+  ssh_authorized_keys:
+  - LOGIN KEY
+  sudo: ALL=(ALL) NOPASSWD:ALL
