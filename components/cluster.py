@@ -47,7 +47,8 @@ class Cluster(pulumi.ComponentResource):
         # The keys come first: they are the cluster's identity, and all else derives from them.
         pki = Pki(name, plan, after())
         basis = Basis(name, plan, pki.keys, frozenset(secret_keys))
-        revision = Revision(basis, after()).number
+        admin = AdminCertificate(basis, after())
+        revision = Revision(basis, admin.renewAt, after()).number
 
         # Every host is made and prepared side by side.
         site = provide_hosts(basis, after())
@@ -73,6 +74,6 @@ class Cluster(pulumi.ComponentResource):
 
         roster = Roster(basis, revision, after(*joins))
 
-        self.outputs = cluster_outputs(basis, pki, AdminCertificate(basis, after()), site, roster)
+        self.outputs = cluster_outputs(basis, pki, admin, site, roster)
         self.kubeconfig = self.outputs["kubeconfig"]
         self.register_outputs({})

@@ -41,7 +41,7 @@ class AdminCertificateProvider(Provider):
         issued = load_keys(props["keys"]).ca.issue(
             "kubernetes-admin", timedelta(seconds=validity), "kubeadm:cluster-admins"
         )
-        renew_at = str(int(time.time()) + validity // 2)
+        renew_at = str(int(time.time()) + validity // 4)
         outputs = {
             "validity": props["validity"],
             "renewAt": renew_at,
@@ -58,13 +58,18 @@ class AdminCertificateProvider(Provider):
 
 
 class AdminCertificate(Resource, module="kubehatch", name="AdminCertificate"):
-    """The exported kubeconfig's credential. Any `up` in the second half of its life renews it."""
+    """The exported kubeconfig's credential. Any `up` after the first quarter of its life renews it.
+
+    Rollout then runs too, and leaves every node's certificates with more than a quarter of theirs.
+    So whenever a node's certificate has expired, plain `up` has work to do, and mends it.
+    """
 
     certificate: Output[str]
     key: Output[str]
+    renewAt: Output[str]
 
     def __init__(self, basis: Basis, opts: pulumi.ResourceOptions | None = None) -> None:
         validity = str(basis.plan.spec.certificates.validity)
-        props = {"keys": basis.keys, "validity": validity, "certificate": None, "key": None}
+        props = {"keys": basis.keys, "validity": validity, "certificate": None, "key": None, "renewAt": None}
         opts = options(opts, additional_secret_outputs=["key"])
         super().__init__(AdminCertificateProvider(), f"{basis.name}-admin", props, opts)

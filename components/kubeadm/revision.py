@@ -1,4 +1,4 @@
-"""A count of the plans that were tried."""
+"""A count of the plans that were tried, and of the renewals."""
 
 import json
 
@@ -11,7 +11,7 @@ from ..spec.keys import flatten
 
 
 class RevisionProvider(Provider):
-    watched = ("plan",)
+    watched = ("plan", "renewal")
 
     def create(self, props: Props) -> CreateResult:
         return CreateResult("revision", props | {"number": "1"})
@@ -27,9 +27,11 @@ class Revision(Resource, module="kubehatch", name="Revision"):
 
     number: Output[str]
 
-    def __init__(self, basis: Basis, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(self, basis: Basis, renewal: Output[str], opts: pulumi.ResourceOptions | None = None) -> None:
         # Only what the user wrote counts: a setting that a later release adds is no edit.
         written = sorted((key, leaf.value) for key, leaf in flatten(basis.plan.spec).items() if leaf.explicit)
         names = [node.name for node in basis.plan.nodes]
         plan = Output.unsecret(basis.with_keys(lambda keys: keys.fingerprint(json.dumps([written, names]))))
-        super().__init__(RevisionProvider(), f"{basis.name}-revision", {"plan": plan, "number": None}, opts)
+        super().__init__(
+            RevisionProvider(), f"{basis.name}-revision", {"plan": plan, "renewal": renewal, "number": None}, opts
+        )

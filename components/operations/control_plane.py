@@ -13,6 +13,8 @@ from .pki import CA_LIFE, Keys
 STATE = "/etc/kubehatch"
 KUBEADM_CONFIGURATION = f"{STATE}/kubeadm.yaml"
 APPROVAL_PERIOD = 60
+_FIRST_RUN = frozendict(renew=30, approve=APPROVAL_PERIOD, snapshot=600)
+"""Seconds after a boot, so that a node that never stays up for a whole period still does each job."""
 
 
 def static_pods(plan: Plan, node: Node, keys: Keys) -> Step:
@@ -84,6 +86,6 @@ def services(plan: Plan, node: Node, keys: Keys) -> Step:
     values = systems.identity(node, keys) | {
         "VIRTUAL_IP": str(virtual_ip or ""),
         "FOUNDING": "",
-        "TIMERS": [f"{job}:{seconds}" for job, seconds in timers.items()],
+        "TIMERS": [f"{job}:{min(period, _FIRST_RUN[job])}:{period}" for job, period in timers.items()],
     }
     return Step("services", values, files, plan.deadline("join"))

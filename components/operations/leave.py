@@ -38,7 +38,7 @@ def is_alive(cluster: LiveCluster, node: Node) -> bool:
 
 def _has_heartbeat(cluster: LiveCluster, node: Node) -> bool:
     """A Node stays Ready for most of a minute after its host dies. A live kubelet renews its lease every 10 s."""
-    path = f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node.name}"
+    path = f"{nodes.LEASES}/{node.name}"
     first = cluster.until(node.name, "leave", lambda: cluster.api.get(path))
 
     def renewed() -> bool:

@@ -8,6 +8,7 @@ from .api import Object
 from .live import LiveCluster
 
 NODES = "/api/v1/nodes"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 STAMP = "kubehatch.io/configured"
 """The node's stamp, as its host has it too. Reading it here saves a visit to every host."""
 CORDONED = "kubehatch.io/cordoned"

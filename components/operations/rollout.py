@@ -1,9 +1,11 @@
 """What must happen to the existing cluster before any new node joins it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import compress
 
 from ..spec import Node, Role
-from ..transport import NotYet, StepFailed, Unreachable
+from ..transport import StepFailed, Unreachable
 from . import external_etcd, nodes, planned, resize, systems
 from .etcd import Etcd
 from .leave import evict, is_alive, leave
@@ -12,7 +14,7 @@ from .roll import CHANGING, roll
 
 
 def roll_out(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
-    renew_expired_certificates(cluster)
+    _renew_certificates(cluster)
     departed = planned.departed(cluster, earlier)
     # A dead member counts against the quorum, and blocks every join.
     for node in departed:
@@ -28,20 +30,20 @@ def roll_out(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
             leave(cluster, node)
 
 
-def renew_expired_certificates(cluster: LiveCluster) -> None:
-    """Nodes renew by themselves. This is for a cluster that was off, and is up before its timers have fired."""
-    try:
-        cluster.control_plane()
-    except NotYet:
+def _renew_certificates(cluster: LiveCluster) -> None:
+    """Nodes renew by themselves. This is for one that was off, or whose timer was stopped."""
+    hosts = [*cluster.plan.etcd_nodes, *cluster.plan.control_planes]
 
-        def renew(node: Node) -> None:
-            try:
-                if cluster.inspect(node, BRIEFLY).joined:
-                    cluster.run(node, cluster.step(node, "job", JOB=["renew"]))
-            except Unreachable:
-                pass
+    def is_due(node: Node) -> bool:
+        with suppress(StepFailed):
+            facts = cluster.inspect(node, patience=0)
+            soon = int(facts.time) + cluster.plan.spec.certificates.validity * 3 // 10
+            return facts.joined and (int(facts.expires) < soon or facts.has_passed(facts.kubelet_expires))
+        return False
 
-        side_by_side(renew, [*cluster.plan.etcd_nodes, *cluster.plan.control_planes])
+    for node in compress(hosts, side_by_side(is_due, hosts)):
+        cluster.report(f"{node.name}: renewing its certificates")
+        cluster.run(node, cluster.step(node, "job", JOB=["renew"]))
 
 
 def etcd_drift(cluster: LiveCluster) -> str:

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What runs by itself on a control plane or an etcd node: the virtual IP, and timers that approve, renew and back up.
 # Inputs: CLUSTER, ADDRESS, VIRTUAL_IP (may be empty), FOUNDING (set if no node can hold the virtual IP yet)
-# Lists:  TIMERS (NAME:SECONDS)
+# Lists:  TIMERS (JOB:FIRST:PERIOD, in seconds)
 
 lock
 refuse_foreign_host
@@ -19,11 +19,11 @@ mkdir -p "$wants"
 rm -f "$wants"/kubehatch-job@*
 units=()
 for entry in "${TIMERS[@]}"; do
-  timer=kubehatch-job@${entry%:*}.timer
+  IFS=: read -r job first period <<<"$entry"
+  timer=kubehatch-job@$job.timer
   units+=("$timer")
   mkdir -p "/etc/systemd/system/$timer.d"
-  printf '[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%d\n' "$((${entry#*:} < 600 ? ${entry#*:} : 600))" "${entry#*:}" \
-    >"/etc/systemd/system/$timer.d/period.conf"
+  printf '[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%d\n' "$first" "$period" >"/etc/systemd/system/$timer.d/period.conf"
   ln -s ../kubehatch-job@.timer "$wants/$timer"
 done
 systemctl enable --quiet kubehatch-vip.service

@@ -61,7 +61,8 @@ def test_a_worker_joins_without_the_first_control_plane(stack):
 
 def test_a_control_plane_join_that_fails_halfway_leaves_no_learner_after_the_next_run(stack, fleet):
     # The new member is announced, but its peers can never reach it.
-    block = "table inet fault { chain in { type filter hook input priority 0; tcp dport 2380 drop; tcp sport 2380 drop; }; }"
+    rules = "type filter hook input priority 0; tcp dport 2380 drop; tcp sport 2380 drop;"
+    block = f"table inet fault {{ chain peers {{ {rules} }}; }}"
     fleet["controller-01"].run("nft", "--file", "-", input=block)
     assert "controller-01: join: " in stack.up(fails=True, absent=None, timeouts={"join": "20s"})
     with pytest.raises(AssertionError, match="isLearner"):

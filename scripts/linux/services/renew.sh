@@ -2,15 +2,37 @@
 # Renews this node's certificates once fewer than RENEW_WITHIN seconds of them are left, and restarts what uses them.
 # Each node has a margin of its own, so that no two restart together.
 
+lasts() { openssl x509 -noout -checkend "$1" -in "$2" >/dev/null; }
+
+# A kubelet renews its own certificate, but not once that has run out, as after a long time switched off.
+readmit_kubelet() {
+  local current=/var/lib/kubelet/pki/kubelet-client-current.pem
+  [[ -f $current ]] && ! lasts 0 "$current" || return 0
+  (
+    umask 077
+    kubeadm kubeconfig user --config "$STATE/kubeadm.yaml" --client-name "system:node:$NODE" --org system:nodes |
+      awk '/client-(certificate|key)-data:/ {print $2}' | base64 -d >"${current/current/renewed}"
+  )
+  ln -sf "${current/current/renewed}" "$current"
+  systemctl restart kubelet
+}
+
+has_ended() { [[ $(running_container "$1") != "$2" ]]; }
+
+is_due() {
+  local certificate
+  for certificate in "$PKI/apiserver.crt" "$PKI/etcd/server.crt"; do
+    [[ -f $certificate ]] || continue
+    lasts "$RENEW_WITHIN" "$certificate" || return 0
+    # It is also due if the validity was shortened after it was issued.
+    ! lasts "$((VALIDITY + 3600))" "$certificate" || return 0
+  done
+  [[ -e $STATE/renewing ]]
+}
+
 lock
-due=
-for certificate in "$PKI/apiserver.crt" "$PKI/etcd/server.crt"; do
-  [[ -f $certificate ]] || continue
-  openssl x509 -noout -checkend "$RENEW_WITHIN" -in "$certificate" >/dev/null || due=yes
-  # It is also due if the validity was shortened after it was issued.
-  ! openssl x509 -noout -checkend "$((VALIDITY + 3600))" -in "$certificate" >/dev/null || due=yes
-done
-[[ -n $due || -e $STATE/renewing ]] || exit 0
+readmit_kubelet
+is_due || exit 0
 touch "$STATE/renewing"
 
 if [[ -f $PKI/apiserver.crt ]]; then names=(all); else names=(etcd-server etcd-peer etcd-healthcheck-client); fi
@@ -19,10 +41,12 @@ for name in "${names[@]}"; do
 done
 sync --file-system "$PKI"
 
-# etcd and the API server read renewed certificates by themselves. These two hold theirs inside a kubeconfig.
-for pod in kube-controller-manager kube-scheduler; do
+# etcd reads its certificates afresh for each connection. The API server's health check moves the virtual IP away.
+for pod in kube-apiserver kube-controller-manager kube-scheduler; do
   container=$(running_container "$pod")
-  [[ -z $container ]] || ctr -n k8s.io tasks kill "$container"
+  [[ -n $container ]] || continue
+  ctr -n k8s.io tasks kill "$container"
+  poll 60 has_ended "$pod" "$container" || true
 done
 rm "$STATE/renewing"
-echo renewed
+echo "renewed its certificates"
