@@ -22,9 +22,8 @@ def static_pods(plan: Plan, node: Node, keys: Keys) -> Step:
     # A member that has its data ignores the list of peers, so a change of peers need not restart it.
     alone = {node.name: str(node.address)}
     documents = kubeadm.etcd_documents(plan, node, alone, "existing") if is_etcd else kubeadm.init_documents(plan, node)
-    # Taints change through the API and deadlines at will; neither is a reason to roll a node.
+    # Taints change through the API, and are no reason to roll a node.
     documents[0]["nodeRegistration"].pop("taints")
-    documents[0].pop("timeouts")
     files = kubeadm.patch_files(plan, node) | {KUBEADM_CONFIGURATION: to_yaml(*documents)}
     if (existing := plan.spec.etcd.existing) and not is_etcd:
         files |= {

@@ -168,9 +168,9 @@ def _node_basics(plan: Plan, node: Node) -> Document:
 
 
 def _timeouts(plan: Plan) -> Document:
-    # Shorter than the step's own deadline, so that kubeadm gets to say what it was waiting for.
+    # kubeadm derives the static pods' start-up probes from these, so they must not follow the `timeouts` setting.
     names = ("controlPlaneComponentHealthCheck", "kubeletHealthCheck", "kubernetesAPICall", "etcdAPICall")
-    return dict.fromkeys((*names, "tlsBootstrap", "discovery"), f"{max(plan.deadline('join') * 2 // 3, 1)}s")
+    return dict.fromkeys((*names, "tlsBootstrap", "discovery"), f"{240 * plan.slowdown}s")
 
 
 def _api_endpoint(node: Node) -> Document:

@@ -56,7 +56,8 @@ run_kubeadm() {
   say "kubeadm $2 (its output is in $log)"
   mkdir -p /etc/kubernetes
   install -m 600 /dev/null "$log"
-  kubeadm "${@:2}" 2>&1 9>&- | sed -uE 's/\b([a-z0-9]{6})\.[a-z0-9]{16}\b/\1.[hidden]/g' >>"$log" ||
+  # It is stopped just short of the step's deadline, which leaves time to say what it was waiting for.
+  timeout --verbose "$((DEADLINE - SECONDS > 3 ? DEADLINE - SECONDS - 3 : 1))" kubeadm "${@:2}" 2>&1 9>&- | sed -uE 's/\b([a-z0-9]{6})\.[a-z0-9]{16}\b/\1.[hidden]/g' >>"$log" ||
     fail "kubeadm $2 failed:"$'\n'"$(tail -n 15 "$log" | cut -c-400)"$'\n'"$(troubles)"
 }
 
