@@ -8,6 +8,7 @@ from ..render.documents import to_yaml
 from ..spec import Node
 from ..transport import StepFailed
 from . import control_plane, linux, resize, systems
+from .addons import record_addons
 from .leave import reset
 from .live import Facts, LiveCluster, side_by_side
 
@@ -40,6 +41,7 @@ def run_init(cluster: LiveCluster, node: Node, restored: bool = False) -> None:
     documents = to_yaml(*kubeadm.init_documents(plan, node))
     cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
     cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
+    record_addons(cluster)
 
 
 def make_ready(cluster: LiveCluster, node: Node, facts: Facts) -> None:

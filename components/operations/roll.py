@@ -9,8 +9,9 @@ import yaml
 from ..render import kubeadm
 from ..render.documents import to_yaml
 from ..spec import Node, Role, Version
-from ..transport import NotYet, StepFailed
+from ..transport import StepFailed
 from . import control_plane, nodes, resize, systems
+from .addons import roll_addons
 from .drain import drained, lift_cordon
 from .etcd import Etcd
 from .health import await_node, await_with_logs
@@ -19,7 +20,6 @@ from .live import LiveCluster, side_by_side
 CHANGING = "changing"
 """A node's stamp while it is worked on. It matches no plan, so the node is visited again even if the edit is undone."""
 _KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
-_KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
 
 def roll(cluster: LiveCluster, stale: Sequence[Node]) -> None:
@@ -35,7 +35,7 @@ def roll(cluster: LiveCluster, stale: Sequence[Node]) -> None:
     for node in control_planes:
         _roll_pods(cluster, node)
     if control_planes:
-        _roll_addons(cluster)
+        roll_addons(cluster)
     for node in control_planes:
         _roll_kubelet(cluster, node)
     for batch in batched(workers, cluster.plan.spec.max_unavailable, strict=False):
@@ -78,35 +78,6 @@ def _roll_pods(cluster: LiveCluster, node: Node) -> None:
     configuration = to_yaml(kubeadm.upgrade_configuration(plan))
     cluster.run(node, step.with_values(PUBLICATION=publication, UPGRADE=upgrade, UPGRADE_CONFIGURATION=configuration))
     cluster.run(node, control_plane.services(plan, node, keys))
-
-
-def _roll_addons(cluster: LiveCluster) -> None:
-    plan = cluster.plan
-    dns_patches = {name: patch for name, patch in plan.spec.patches.items() if name.startswith("coredns")}
-    wanted = cluster.keys.fingerprint(
-        to_yaml(kubeadm.kube_proxy_configuration(plan), dns_patches, str(plan.spec.kubernetes_version))
-    )
-    found = cluster.until("cluster", "update kube-proxy", lambda: cluster.api.get(_KUBE_PROXY))
-    if not found:
-        return
-    if nodes.annotation(found["spec"]["template"], nodes.STAMP) != wanted:
-        through = cluster.until("cluster", "update kube-proxy", cluster.control_plane)
-        cluster.run(through, cluster.step(through, "configure-addons"))
-        # kube-proxy reads its configuration only when it starts.
-        restart = {"spec": {"template": {"metadata": {"annotations": {nodes.STAMP: wanted}}}}}
-        cluster.until("cluster", "update kube-proxy", lambda: cluster.api.patch(_KUBE_PROXY, restart))
-
-    def rolled_out() -> None:
-        daemons = cluster.api.get(_KUBE_PROXY)
-        status = daemons["status"]
-        done = min(status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0))
-        if (
-            status.get("observedGeneration") != daemons["metadata"]["generation"]
-            or done < status["desiredNumberScheduled"]
-        ):
-            raise NotYet(f"only {done} of its {status['desiredNumberScheduled']} pods run with the new settings")
-
-    cluster.until("cluster", "update kube-proxy", rolled_out)
 
 
 def _roll_kubelet(cluster: LiveCluster, node: Node) -> None:

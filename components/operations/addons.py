@@ -1,0 +1,42 @@
+"""kubeadm's own add-ons, kube-proxy and CoreDNS, after their settings change."""
+
+from ..render import kubeadm
+from ..render.documents import to_yaml
+from ..transport import NotYet
+from . import nodes
+from .live import LiveCluster
+
+_KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
+
+
+def record_addons(cluster: LiveCluster, restart: bool = False) -> None:
+    """Note which settings they have. kube-proxy reads its own only when it starts."""
+    stamped = {"metadata": {"annotations": {nodes.STAMP: _stamp(cluster)}}}
+    change = stamped | ({"spec": {"template": stamped}} if restart else {})
+    cluster.until("cluster", "update kube-proxy", lambda: cluster.api.patch(_KUBE_PROXY, change))
+
+
+def roll_addons(cluster: LiveCluster) -> None:
+    found = cluster.until("cluster", "update kube-proxy", lambda: cluster.api.get(_KUBE_PROXY))
+    if not found:
+        # The user's own pod network has taken its place.
+        return
+    if nodes.annotation(found, nodes.STAMP) != _stamp(cluster):
+        through = cluster.until("cluster", "update kube-proxy", cluster.control_plane)
+        cluster.run(through, cluster.step(through, "configure-addons"))
+        record_addons(cluster, restart=True)
+
+    def rolled_out() -> None:
+        daemons = cluster.api.get(_KUBE_PROXY)
+        status, wanted = daemons["status"], daemons["status"]["desiredNumberScheduled"]
+        done = min(status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0))
+        if status.get("observedGeneration") != daemons["metadata"]["generation"] or done < wanted:
+            raise NotYet(f"only {done} of its {wanted} pods run with the new settings")
+
+    cluster.until("cluster", "update kube-proxy", rolled_out)
+
+
+def _stamp(cluster: LiveCluster) -> str:
+    """An upgrade needs no part in it: kubeadm writes both add-ons anew then, and that removes the stamp."""
+    dns_patches = {name: patch for name, patch in cluster.plan.spec.patches.items() if name.startswith("coredns")}
+    return cluster.keys.fingerprint(to_yaml(kubeadm.kube_proxy_configuration(cluster.plan), dns_patches))
