@@ -120,3 +120,6 @@ def _tune_provider_process() -> None:
     for executor in gc.get_referrers(ThreadPoolExecutor):
         if isinstance(executor, ThreadPoolExecutor) and executor._max_workers == 4:
             executor._max_workers = 256
+            # Only a submission starts a thread, and a refresh has all its reads queued by now.
+            for _ in range(executor._work_queue.qsize()):
+                executor.submit(int)

@@ -52,7 +52,7 @@ def _unpack(cluster: LiveCluster, node: Node, snapshot: bytes) -> None:
     for offset in range(0, len(snapshot), _PIECE):
         piece = {"/piece": snapshot[offset : offset + _PIECE]}
         cluster.run(node, Step("receive-snapshot", {"OFFSET": str(offset)}, piece, cluster.plan.deadline("join")))
-    images = to_yaml(kubeadm.image_configuration(cluster.plan))
+    images = to_yaml(kubeadm.image_configuration(cluster.plan, node))
     cluster.run(node, cluster.step(node, "unpack-snapshot", IMAGES=images, PEER_URL=kubeadm.peer_url(node.address)))
 
 

@@ -69,7 +69,7 @@ def services(plan: Plan, node: Node, keys: Keys) -> Step:
     files = {
         f"{STATE}/services/values/RENEW_WITHIN": str(margin),
         f"{STATE}/services/values/VALIDITY": str(validity),
-        f"{STATE}/services/values/KEEP_SNAPSHOTS": str(snapshots.keep),
+        f"{STATE}/services/values/KEEP_SNAPSHOTS": str(snapshots.keep if node in plan.etcd_members else 0),
     }
     virtual_ip = plan.virtual_ip if node.role is Role.CONTROL_PLANE else None
     if virtual_ip:

@@ -71,7 +71,7 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
     }
     files = {
         "/etc/containerd/config.toml": containerd.configuration(plan),
-        f"{STATE}/images.yaml": to_yaml(kubeadm.image_configuration(plan)),
+        f"{STATE}/images.yaml": to_yaml(kubeadm.image_configuration(plan, node)),
         f"{STATE}/proxy.env": "".join(f"{name}={value}\n" for name, value in proxy.items()),
         f"{STATE}/routes": "",
         f"{STATE}/values/NODE": node.name,

@@ -52,11 +52,11 @@ def etcd_documents(plan: Plan, node: Node, peers: Mapping[str, str], state: str 
     return [_init_configuration(plan, node), _cluster_basics(plan) | {"etcd": etcd}]
 
 
-def image_configuration(plan: Plan) -> Document:
+def image_configuration(plan: Plan, node: Node) -> Document:
     """Just enough for `kubeadm config images list`, so that a changed flag does not prepare a host again."""
     return _kind("ClusterConfiguration") | {
         "kubernetesVersion": f"v{plan.spec.kubernetes_version}",
-        "etcd": {"local": _etcd_image(plan)},
+        "etcd": {"local": _etcd_image(plan) if node in plan.etcd_members else {}},
     }
 
 

@@ -50,7 +50,8 @@ class SshConnection:
         name = self.target.name
         assert self._transport, "open() comes first"
         try:
-            with self._transport.open_session(timeout=_GRACE) as channel:
+            # Errors are read last, so they must not fill the window that they share with the output.
+            with self._transport.open_session(window_size=2**30, timeout=_GRACE) as channel:
                 channel.settimeout(step.deadline + _GRACE)
                 channel.exec_command(bundle.command())
                 channel.sendall(bundle.pack(name, step).encode())
@@ -86,7 +87,7 @@ class SshConnection:
             refusal = self._log_in(transport, timeout)
         except _BROKEN as error:
             transport.close()
-            raise NotYet(f"no SSH session with {place}: {error or 'it hung up'}") from None
+            raise NotYet(f"no SSH session with {place}: {str(error) or 'it hung up'}") from None
         if refusal:
             transport.close()
             raise NotYet(refusal) if target.first_boot else StepFailed(target.name, "connect", refusal)

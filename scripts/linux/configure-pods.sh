@@ -6,6 +6,7 @@
 
 lock
 refuse_foreign_host
+require_valid_settings
 record "$STATE/configured" <<<changing
 mirror_files "$STATE/patches" || true
 put_files "$STATE/kubeadm.yaml" || true

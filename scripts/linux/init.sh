@@ -3,6 +3,7 @@
 # Inputs: CLUSTER, ADDRESS, KUBERNETES_VERSION, STAMP
 
 lock
+require_valid_settings
 claim_host
 run_kubeadm init init --config "$STATE/kubeadm.yaml" --skip-token-print --skip-phases show-join-command \
   ${RESTORED:+--ignore-preflight-errors=DirAvailable--var-lib-etcd}

@@ -32,6 +32,8 @@ ROLLING = [
     ("certificates.extraNames", ["api.example"]),
     ("certificates.validity", "30d"),
     ("etcd.snapshots.every", "1h"),
+    ("etcd.snapshots.keep", 3),
+    ("versions.etcd", "3.6.9"),
     ("versions.containerd", "2.2.0"),
     ("versions.runc", "1.4.0"),
     ("versions.cniPlugins", "1.8.0"),

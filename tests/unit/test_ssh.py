@@ -92,6 +92,11 @@ def test_a_failed_step_names_the_node_the_step_and_the_cause_once(host, target):
         run(target)
 
 
+def test_a_step_that_writes_more_errors_than_the_channel_holds_still_ends(host, target):
+    host.answer = (b"done", b"x" * 3_000_000, 0)
+    assert run(target) == "done"
+
+
 def test_a_connection_that_ends_in_mid_step_is_no_success(host, target):
     host.answer = None
     with pytest.raises(Unreachable, match="node-1: logs: the connection"):
@@ -129,6 +134,19 @@ def test_a_port_that_accepts_and_says_nothing_ends_near_the_deadline(target):
     with pytest.raises(Unreachable, match=r"node-1: connect: no SSH session with 127.0.0.1 port \d+: \w"):
         run(target, patience=0.1)
     assert time.monotonic() - start < 5
+
+
+def test_a_port_that_hangs_up_is_reported_as_that(target, listener):
+    def hang_up():
+        with listener.accept()[0] as connection:
+            connection.sendall(b"SSH-2.0-test\r\n")
+            connection.shutdown(socket.SHUT_WR)
+            while connection.recv(4096):
+                pass
+
+    threading.Thread(target=hang_up, daemon=True).start()
+    with pytest.raises(Unreachable, match="it hung up"):
+        run(target, patience=0)
 
 
 def test_a_port_that_refuses_is_unreachable(target):

@@ -61,6 +61,12 @@ run_kubeadm() {
     fail "kubeadm $2 failed:"$'\n'"$(tail -n 15 "$log" | cut -c-400)"$'\n'"$(troubles)"
 }
 
+# kubeadm only warns of a misspelt field in the kubelet's or kube-proxy's settings, and then drops it.
+require_valid_settings() {
+  kubeadm config validate --config "files$STATE/kubeadm.yaml" >/dev/null 2>kubeadm.log ||
+    fail "kubeadm refuses the settings: $(grep -v 'stack trace' kubeadm.log)"
+}
+
 # What the kubelet and any crashed control-plane component last said.
 troubles() {
   local pod log
