@@ -23,12 +23,12 @@ nodeRegistration:
 patches:
   directory: /etc/kubehatch/patches
 timeouts:
-  controlPlaneComponentHealthCheck: "200s"
-  discovery: "200s"
-  etcdAPICall: "200s"
-  kubeletHealthCheck: "200s"
-  kubernetesAPICall: "200s"
-  tlsBootstrap: "200s"
+  controlPlaneComponentHealthCheck: "240s"
+  discovery: "240s"
+  etcdAPICall: "240s"
+  kubeletHealthCheck: "240s"
+  kubernetesAPICall: "240s"
+  tlsBootstrap: "240s"
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 certificateValidityPeriod: "31536000s"
