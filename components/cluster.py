@@ -18,6 +18,7 @@ from .kubeadm.roster import Roster
 from .machines.site import provide_hosts
 from .outputs import cluster_outputs
 from .spec import ClusterSpec, Node, SettingsError, resolve
+from .windows.kubelet import WindowsKubelet
 
 
 class Cluster(pulumi.ComponentResource):
@@ -50,9 +51,10 @@ class Cluster(pulumi.ComponentResource):
         admin = AdminCertificate(basis, after())
         revision = Revision(basis, admin.renewAt, after()).number
 
-        # Every host is made and prepared side by side.
+        # Every host is made and prepared side by side. A Windows host is prepared by its join.
         site = provide_hosts(basis, after())
-        prepared = {node.name: NodePreparation(basis, node, site.logins[node.name], after()) for node in plan.nodes}
+        linux = [node for node in plan.nodes if node.os == "linux"]
+        prepared = {node.name: NodePreparation(basis, node, site.logins[node.name], after()) for node in linux}
 
         def hosts_of(nodes: Iterable[Node]) -> list[pulumi.Resource]:
             return [resource for node in nodes for resource in (site.logins[node.name], prepared[node.name])]
@@ -70,7 +72,11 @@ class Cluster(pulumi.ComponentResource):
         joins: list[pulumi.Resource] = []
         for node in plan.control_planes:
             joins.append(NodeJoin(basis, node, init, after(rollout, *hosts_of([node]), *joins)))
-        joins += [NodeJoin(basis, node, init, after(rollout, *hosts_of([node]))) for node in plan.workers]
+        for node in plan.workers:
+            if node.os == "windows":
+                joins.append(WindowsKubelet(basis, node, init, after(rollout, site.logins[node.name])))
+            else:
+                joins.append(NodeJoin(basis, node, init, after(rollout, *hosts_of([node]))))
 
         roster = Roster(basis, revision, after(*joins))
 

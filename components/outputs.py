@@ -8,7 +8,10 @@ from pulumi import Output
 from .dynamic import Basis
 from .kubeadm.pki import AdminCertificate, Pki
 from .machines.site import Site
+from .operations.pki import Keys
 from .render import access
+from .spec import Node
+lazy from .operations import windows_logins
 
 
 def cluster_outputs(
@@ -17,13 +20,13 @@ def cluster_outputs(
     plan, context = basis.plan, f"kubehatch-{pulumi.get_stack()}"
     credentials = Output.all(pki.caCertificate, admin.certificate, admin.key, ready.id)
     host_keys = Output.all(**{node.name: site.logins[node.name].hostKey for node in plan.nodes if node.os == "linux"})
+    windows = [node for node in plan.nodes if node.os == "windows"]
 
     def inventory(keys: dict[str, str]) -> dict[str, Any]:
-        return access.inventory(
-            plan, {name: access.ssh_variables(plan.by_name[name], key) for name, key in keys.items()}
-        )
+        over_ssh = {name: access.ssh_variables(plan.by_name[name], key) for name, key in keys.items()}
+        return access.inventory(plan, over_ssh | {node.name: access.winrm_variables(node) for node in windows})
 
-    return {
+    outputs: dict[str, Any] = {
         "kubeconfig": Output.secret(credentials.apply(lambda pem: access.kubeconfig(context, plan.endpoint, *pem[:3]))),
         "endpoint": f"https://{plan.endpoint}",
         "discoveryHash": pki.discoveryHash,
@@ -31,4 +34,17 @@ def cluster_outputs(
         "inventory": host_keys.apply(inventory),
         "sshConfig": host_keys.apply(lambda keys: access.ssh_config(plan, keys)),
         "sshPrivateKey": basis.with_keys(lambda keys: keys.ssh_key.private),
+    }
+    return outputs | (_windows_outputs(basis, windows) if windows else {})
+
+
+def _windows_outputs(basis: Basis, nodes: list[Node]) -> dict[str, Any]:
+    def authorities(keys: Keys) -> str:
+        return "".join(dict.fromkeys(f"{windows_logins.authority(node, keys).strip()}\n" for node in nodes))
+
+    return {
+        "windowsPasswords": basis.with_keys(
+            lambda keys: {node.name: windows_logins.password(node, keys) for node in nodes}
+        ),
+        "winrmCa": Output.unsecret(basis.with_keys(authorities)),
     }

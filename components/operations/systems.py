@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from ..spec import Node, Plan
 from ..transport import Connection, Step
 from .pki import Keys
-lazy from . import linux
+lazy from . import linux, windows
 
 if TYPE_CHECKING:
     from .live import LiveCluster
@@ -32,7 +32,7 @@ class System(Protocol):
 
 
 def of(node: Node) -> System:
-    return linux
+    return windows if node.os == "windows" else linux
 
 
 def identity(node: Node, keys: Keys) -> dict[str, str | list[str]]:

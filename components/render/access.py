@@ -9,6 +9,11 @@ from ..spec import Host, Node, Plan, Role
 from . import cloud_init
 from .documents import Document, to_yaml
 
+WINDOWS_USER = "kubehatch"
+WINRM_PORT = 5986
+WINRM_CA_FILE = "winrm-ca.pem"
+"""Where the inventory expects the stack's `winrmCa`."""
+
 
 class Login(NamedTuple):
     user: str
@@ -17,8 +22,13 @@ class Login(NamedTuple):
 
 
 def login(node: Node) -> Login:
-    if isinstance(host := node.machine, Host):
-        return Login(host.ssh.user or "root", host.ssh.port or 22, host.ssh.key)
+    match node.os, node.machine:
+        case "windows", Host(winrm=winrm):
+            return Login(winrm.user or "Administrator", winrm.port or WINRM_PORT, None)
+        case "windows", _:
+            return Login(WINDOWS_USER, WINRM_PORT, None)
+        case _, Host(ssh=ssh):
+            return Login(ssh.user or "root", ssh.port or 22, ssh.key)
     return Login(cloud_init.USER, 22, None)
 
 
@@ -30,11 +40,12 @@ def describe_login(node: Node) -> str:
 
 
 def kubeconfig(name: str, endpoint: str, ca: str, certificate: str, key: str) -> str:
-    def encoded(pem: str) -> str:
-        return base64.b64encode(pem.encode()).decode()
+    user = {"client-certificate-data": _encoded(certificate), "client-key-data": _encoded(key)}
+    return kubeconfig_for(user, name, endpoint, ca)
 
-    cluster = {"server": f"https://{endpoint}", "certificate-authority-data": encoded(ca)}
-    user = {"client-certificate-data": encoded(certificate), "client-key-data": encoded(key)}
+
+def kubeconfig_for(user: Document, name: str, endpoint: str, ca: str) -> str:
+    cluster = {"server": f"https://{endpoint}", "certificate-authority-data": _encoded(ca)}
     return to_yaml(
         {
             "apiVersion": "v1",
@@ -84,6 +95,26 @@ def ssh_variables(node: Node, host_key: str) -> Document:
     variables = {"ansible_connection": "ssh", "ansible_user": user, "ansible_port": port}
     variables["ansible_ssh_common_args"] = options
     return variables | ({"ansible_ssh_private_key_file": key_file} if key_file else {})
+
+
+def winrm_variables(node: Node) -> Document:
+    """The inventory is no secret, so it names the stack's `windowsPasswords` in place of a password."""
+    user, port, _ = login(node)
+    server_name = node.machine.winrm.server_name if isinstance(node.machine, Host) else None
+    return {
+        "ansible_connection": "winrm",
+        "ansible_user": user,
+        "ansible_password": "{{ windowsPasswords[inventory_hostname] }}",
+        "ansible_port": port,
+        "ansible_winrm_scheme": "https",
+        "ansible_winrm_transport": "ntlm",
+        "ansible_winrm_server_cert_validation": "validate",
+        "ansible_winrm_ca_trust_path": WINRM_CA_FILE,
+    } | ({"ansible_winrm_host": server_name} if server_name else {})
+
+
+def _encoded(pem: str) -> str:
+    return base64.b64encode(pem.encode()).decode()
 
 
 def _pinned(node: Node, host_key: str) -> dict[str, str]:

@@ -1,0 +1,13 @@
+# Gives the kubelet and kube-proxy the plan's version, flags and configuration. Each restarts only if its own changed.
+# Inputs: CLUSTER, STAMP, and those of lib/member.ps1
+
+Lock-Host
+Assert-OwnHost
+Set-State 'configured' 'changing'
+Install-Files
+Invoke-Kubeadm 'upgrade', 'node', 'phase', 'kubelet-config', '--patches', "$StateFolder/patches"
+Remove-Path 'C:/etc/kubernetes/tmp'
+Set-KubeletService
+Confirm-NodeService 'kubelet' (Get-KubeletInputs) { Test-Health 10248 }
+Confirm-KubeProxy
+Set-State 'configured' $In.STAMP

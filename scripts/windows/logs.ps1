@@ -1,0 +1,3 @@
+# Prints the node's own account of what is wrong.
+
+Get-Troubles
