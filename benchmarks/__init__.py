@@ -1,0 +1,1 @@
+"""Times the product beside plain kubeadm commands. Run with `make bench`."""
