@@ -95,7 +95,11 @@ def test_labels_and_taints_follow_the_stack_file_and_other_peoples_stay(stack, f
 
 def test_ansible_reads_the_inventory_and_reaches_every_node(stack):
     (stack.folder / "inventory.json").write_text(stack.pulumi("stack", "output", "inventory"))
-    stack.environment |= {"ANSIBLE_HOME": str(stack.folder / "ansible"), "ANSIBLE_PYTHON_INTERPRETER": "auto_silent"}
+    stack.environment |= {
+        "ANSIBLE_HOME": str(stack.folder / "ansible"),
+        "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
+        "PYTHONWARNINGS": "ignore",
+    }
     stack.environment["ANSIBLE_SSH_ARGS"] = "-o ControlMaster=no"
     listed = json.loads(stack.run("ansible-inventory", "--inventory=inventory.json", "--list"))
     assert listed["cluster_nodes"]["children"] == ["compute_nodes", "controller_nodes"]

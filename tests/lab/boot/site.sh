@@ -64,6 +64,8 @@ hide_unusable_kvm() {
 
 start_libvirt() {
   mkdir -m 711 /var/lib/libvirt/images
+  # As in the package. libvirtd makes it only after it has opened a console's log.
+  mkdir -p /var/log/libvirt/qemu
   cat >/etc/libvirt/libvirtd.conf <<END
 unix_sock_group = "libvirt"
 unix_sock_rw_perms = "0770"
