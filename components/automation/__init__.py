@@ -12,18 +12,25 @@ from .errors import (
     StackNotFound,
 )
 from .events import Event, Message, NodeInfo, Preview, RefreshResult, Result, StepEnded, StepStarted, UpResult
+lazy from ..operations.doctor import Check
+lazy from ..operations.status import MemberStatus, NodeStatus, Status
+lazy from .backup_file import Backup
 lazy from .stack import ClusterStack
 
 __all__ = [
     "AutomationError",
+    "Backup",
     "ChangeRefused",
+    "Check",
     "ChecksFailed",
     "ClusterStack",
     "Declined",
     "Event",
     "Failure",
+    "MemberStatus",
     "Message",
     "NodeInfo",
+    "NodeStatus",
     "Preview",
     "RefreshResult",
     "Result",
@@ -31,6 +38,7 @@ __all__ = [
     "SettingsError",
     "StackLocked",
     "StackNotFound",
+    "Status",
     "StepEnded",
     "StepStarted",
     "UpResult",

@@ -59,11 +59,11 @@ class Engine:
     def backend(self) -> str:
         return str(json.loads(self._run("whoami", "--json"))["url"])
 
-    def ensure_stack(self) -> None:
+    def ensure_stack(self, select: bool) -> None:
         try:
             self.ask("stack", "export")
         except StackNotFound:
-            self.ask("stack", "init", "--no-select")
+            self.ask("stack", "init", f"--no-select={not select}")
 
     @contextmanager
     def reporting(self, progress: Progress) -> Iterator[dict[str, Any]]:

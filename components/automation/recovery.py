@@ -21,7 +21,7 @@ def recovered(engine: Engine, progress: Progress) -> State:
         # The refresh takes Pulumi's lock, which proves on any backend that these are not a live run's operations.
         # It also finds out whether an interrupted delete of a VM or a disk went through.
         unsure = {operation["resource"]["urn"] for operation in state.pending}
-        libvirt = [resource["urn"] for resource in state.resources if resource["type"].startswith("libvirt:")]
+        libvirt = state.urns("libvirt:")
         with engine.reporting(progress) as options:
             options["on_event"] = None
             engine.stack.refresh(target=[state.resources[0]["urn"], *unsure.intersection(libvirt)], **options)

@@ -1,23 +1,25 @@
 """One operation on a stack, from its lock to its record."""
 
 import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..spec import Plan
+from ..operations.bundle_redaction import literal_redactor
+from ..spec import Plan, Problem
 from ..spec.changes import Change, changes, refusals
 from ..transport import StepFailed
+from .archive import write_private
+from .checkup import check_up
 from .engine import Engine
-from .errors import ChangeRefused, Declined, Failure, RunFailed
+from .errors import ChangeRefused, ChecksFailed, Declined, Failure, RunFailed
 from .events import Confirm, NodeInfo, OnEvent, Preview, Result, UpResult
 from .locks import exclusive
 from .progress import Progress
-from .project import overlaid
+from .project import Settings, overlaid
 from .recovery import recovered
 from .state import State
 
@@ -31,21 +33,42 @@ class Run:
     state: State
     record: Path = Path()
     changes: list[Change] = field(default_factory=list)
+    _hide: Callable[[str], str] = str
+
+    def use(self, settings: Settings) -> Plan:
+        """A reason may quote a setting, so from here on the encrypted ones are hidden."""
+        self._hide = literal_redactor(settings.secrets(settings.plan, self.state.plan))
+        return settings.plan
+
+    def outline(self, new: Plan) -> Preview:
+        """What the change table alone can tell."""
+        found = changes(self.state.plan, new)
+        return Preview(self.state.plan, new, tuple(one._replace(reason=self._hide(one.reason)) for one in found))
 
     def preview(self, new: Plan, overlay: Mapping[str, Any] = frozendict(), refresh: bool = False) -> Preview:
         """Raises ChangeRefused for what only the engine's checks can see."""
-        found = Preview(old := self.state.plan, new, tuple(changes(old, new)))
+        found = self.outline(new)
         if found.refused:
             return found
         self._expect(new)
         with overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
             said = self.engine.stack.preview(diff=True, refresh=refresh, config_file=file, **options)
         counts = {str(getattr(op, "value", op)): count for op, count in said.change_summary.items() if op != "same"}
-        return replace(found, operations=frozendict(counts), diff=said.stdout)
+        return Preview(found.old, new, found.changes, frozendict(counts), said.stdout)
 
     def require_allowed(self, new: Plan) -> None:
         if self.state.plan and (problems := refusals(self.state.plan, new)):
-            raise ChangeRefused(problems)
+            raise ChangeRefused(Problem(key, self._hide(cause)) for key, cause in problems)
+
+    def require_sound(self, new: Plan) -> None:
+        """Only new nodes are checked, so that a host that has died never stands in the way of its removal."""
+        if judged := new.by_name.keys() - self.state.nodes:
+            checks = check_up(self.engine, new, self.state, judged)
+            found = [(check, Problem(check.subject, self._hide(f"{check.topic}: {check.finding}"))) for check in checks]
+            if failed := [problem for check, problem in found if check.failed]:
+                raise ChecksFailed(failed)
+            for problem in (problem for check, problem in found if check.outcome == "warn"):
+                self.progress.say(f"warning: {problem}")
 
     def agree(self, preview: Preview, confirm: Confirm | None) -> None:
         self.changes += preview.changes
@@ -58,18 +81,24 @@ class Run:
         overlay: Mapping[str, Any] = frozendict(),
         refresh: bool = False,
         target: Sequence[str] = (),
+        replace: Sequence[str] = (),
     ) -> dict[str, Any]:
         """Returns the stack's outputs."""
         self._expect(new)
         with overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
             done = self.engine.stack.up(
-                refresh=refresh, target=list(target), config_file=file, show_secrets=False, **options
+                refresh=refresh,
+                target=list(target),
+                replace=list(replace),
+                config_file=file,
+                show_secrets=False,
+                **options,
             )
         return {name: output.value for name, output in done.outputs.items()}
 
-    def refresh(self) -> None:
+    def refresh(self, target: Sequence[str] = ()) -> None:
         with self.progress.step("refresh"), self.engine.reporting(self.progress) as options:
-            self.engine.stack.refresh(show_secrets=False, **options)
+            self.engine.stack.refresh(target=list(target), show_secrets=False, **options)
         self.state = State.read(self.engine)
 
     def result(self) -> Result:
@@ -78,8 +107,7 @@ class Run:
 
     def built(self, plan: Plan, outputs: Mapping[str, Any]) -> UpResult:
         file = self.engine.own_file(".kubeconfig")
-        with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-            stream.write(kubeconfig := outputs.get("kubeconfig", ""))
+        write_private(file, (kubeconfig := outputs.get("kubeconfig", "")).encode())
         return UpResult(
             **vars(self.result()),
             endpoint=f"https://{plan.endpoint}",

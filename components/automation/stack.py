@@ -1,23 +1,44 @@
 """A cluster's stack, and all that can be done with it."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from ..operations import bundle
+from ..operations.backup import restore, take_snapshot
+from ..operations.bundle_redaction import of_cluster, redactor
+from ..operations.doctor import Check
+from ..operations.live import LiveCluster
+from ..operations.status import Status, status
 from ..spec import ClusterSpec, Plan, Problem, SettingsError, parse, resolve
-from ..spec.changes import changes
+from ..spec.changes import Action, Change, changes
+from ..spec.parse import require_node
+from . import archive, restoration
+from .backup_file import Backup
+from .checkup import check_up
 from .engine import Engine
-from .errors import ChangeRefused
+from .errors import AutomationError, ChangeRefused
 from .events import Confirm, OnEvent, Preview, RefreshResult, Result, UpResult
 from .progress import Progress, node_of
-from .project import find_project, make_project, read_settings, write_settings
+from .project import (
+    Settings,
+    anchored,
+    find_project,
+    make_project,
+    project_name,
+    read_settings,
+    stack_file_content,
+    write_settings,
+)
 from .replacement import stages
 from .run import Run, running
+from .shell import ssh_command
 from .state import State
 
-type Settings = ClusterSpec | Mapping[str, Any]
+type Spec = ClusterSpec | Mapping[str, Any]
 
 
 class ClusterStack:
@@ -41,7 +62,7 @@ class ClusterStack:
     def create(
         cls,
         name: str,
-        spec: Settings,
+        spec: Spec,
         folder: str | PathLike[str],
         *,
         backend: str | None = None,
@@ -51,7 +72,7 @@ class ClusterStack:
         checked, place = _checked(spec), Path(folder).resolve()
         engine = Engine(place, name, {**env, **({"PULUMI_BACKEND_URL": backend} if backend else {})})
         make_project(place, backend)
-        engine.ensure_stack()
+        engine.ensure_stack(select=False)
         write_settings(engine, checked)
         return cls(engine)
 
@@ -59,22 +80,33 @@ class ClusterStack:
     def name(self) -> str:
         return self._engine.name
 
-    def configure(self, spec: Settings) -> None:
+    def configure(self, spec: Spec) -> None:
         """Replaces the settings in the stack file. The next `up` applies them."""
         write_settings(self._engine, _checked(spec))
 
     def preview(self, *, refresh: bool = False) -> Preview:
         """Changes nothing. A change that the table refuses is in the result; any other refusal is raised."""
         run = Run(self._engine, Progress(None), State.read(self._engine))
-        return run.preview(self._plan(), refresh=refresh)
+        return run.preview(run.use(read_settings(self._engine)), refresh=refresh)
 
-    def up(self, *, refresh: bool = False, on_event: OnEvent | None = None, confirm: Confirm | None = None) -> UpResult:
+    def up(
+        self,
+        *,
+        refresh: bool = False,
+        checks: bool = True,
+        on_event: OnEvent | None = None,
+        confirm: Confirm | None = None,
+    ) -> UpResult:
         """Builds the cluster or brings it in line, going on from any run that failed or was killed."""
-        plan = self._plan()
+        settings = read_settings(self._engine)
+        plan = settings.plan
         with running(self._engine, "up", on_event) as run:
+            run.use(settings)
             run.require_allowed(plan)
+            if checks:
+                run.require_sound(plan)
             # Without a preview, the engine would make new machines before it came to a refusal.
-            preview = run.preview(plan) if run.state.resources else Preview(None, plan, tuple(changes(None, plan)))
+            preview = run.preview(plan) if run.state.resources else run.outline(plan)
             run.agree(preview, confirm)
             return run.built(plan, run.up(plan, refresh=refresh))
 
@@ -82,7 +114,8 @@ class ClusterStack:
         """Takes the node out of the cluster, and builds it again as the settings now describe it."""
         settings = read_settings(self._engine)
         with running(self._engine, "replace", on_event) as run:
-            without, again = stages(run.state.plan, settings, node)
+            run.use(settings)
+            without, again = stages(run.state.plan, settings.values, node)
             leaving = run.preview(without.plan, without.overlay)
             joining = changes(without.plan, again.plan)
             run.agree(Preview(leaving.old, again.plan, (*leaving.changes, *joining)), confirm)
@@ -109,7 +142,7 @@ class ClusterStack:
             wanted = None
             # Settings that no longer pass must not stand in the way of a destroy.
             with suppress(SettingsError):
-                wanted = self._plan()
+                wanted = read_settings(self._engine).plan
             if run.state.protected or (wanted and wanted.spec.protect):
                 cause = "the cluster is protected; set it to false, and run `kubehatch up`, before a destroy"
                 raise ChangeRefused([Problem("protect", cause)])
@@ -123,9 +156,90 @@ class ClusterStack:
             self._engine.own_file(".kubeconfig").unlink(missing_ok=True)
             return run.result()
 
-    def _plan(self) -> Plan:
-        return resolve(parse(read_settings(self._engine)))
+    def doctor(self) -> list[Check]:
+        """Checks the workstation, each hypervisor and each existing host. `up` does so for new nodes."""
+        plan = read_settings(self._engine).plan
+        return check_up(self._engine, plan, State.read(self._engine), plan.by_name)
+
+    def status(self) -> Status:
+        with self._live(State.read(self._engine)) as cluster:
+            return status(cluster)
+
+    @contextmanager
+    def ssh_command(self, node: str) -> Iterator[list[str]]:
+        """The start of an `ssh` command line, which works inside the `with` block."""
+        cluster = self._live(State.read(self._engine))
+        with ssh_command(cluster, require_node(cluster.plan, node, "NODE")) as command:
+            yield command
+
+    def support_bundle(self, file: str | PathLike[str]) -> Path:
+        """Writes a new .tar.gz file with every node's logs and documents, and the records of past runs."""
+        archive.require_new(path := Path(file))
+        settings = read_settings(self._engine)
+        with self._live(State.read(self._engine)) as cluster:
+            files = bundle.collect(cluster)
+        files |= {f"runs/{run.name}": run.read_text() for run in self._engine.own_file(".runs").glob("*.json")}
+        hide = redactor([*settings.secrets(cluster.plan), *of_cluster(cluster.keys)])
+        folder = f"kubehatch-{self._engine.short_name}"
+        archive.write_private(
+            path, archive.pack({f"{folder}/{name}": hide(files[name]).encode() for name in sorted(files)})
+        )
+        return path
+
+    def backup(self, file: str | PathLike[str], passphrase: str) -> Path:
+        """Writes a new encrypted file with an etcd snapshot, the stack's state and its settings."""
+        archive.require_new(path := Path(file))
+        if not passphrase:
+            raise SettingsError([Problem("passphrase", "must not be empty")])
+        engine, settings = self._engine, read_settings(self._engine)
+        with running(engine, "backup", None) as run, self._live(run.state) as cluster:
+            if not run.state.plan:
+                raise AutomationError("the first `up` has not finished, so there is nothing to back up")
+            taken = datetime.now(UTC).isoformat(timespec="seconds")
+            contents = (take_snapshot(cluster), run.state, settings, stack_file_content(engine))
+            saved = Backup(project_name(engine.folder), engine.short_name, taken, *contents)
+            archive.write_private(path, saved.encrypted(passphrase))
+        return path
+
+    def restore_state(self, backup: Backup) -> None:
+        """For a new workstation: makes the stack if need be, with the backup's state. No node is touched."""
+        with self._restoring(backup, None):
+            pass
+
+    def restore(self, backup: Backup, *, on_event: OnEvent | None = None, confirm: Confirm | None = None) -> UpResult:
+        """Rebuilds the control plane from the backup, on the same machines or on new ones at the same addresses."""
+        with self._restoring(backup, on_event) as run:
+            run.require_allowed(plan := run.use(read_settings(self._engine)))
+            applied, saved = run.state.plan or plan, backup.state.plan or plan
+            restoration.require_restorable(plan, applied.spec.kubernetes_version, saved.spec.kubernetes_version)
+            loss = f"goes back to {backup.taken}: all that was written since is lost, and every control plane is reset"
+            outline = run.outline(plan)
+            run.agree(Preview(applied, plan, (Change(None, Action.UPDATE, loss, "etcd"), *outline.changes)), confirm)
+            restoration.remake_machines(run, plan)
+            restoration.distrust_membership(self._engine)
+            with run.progress.step("restore"), self._live(run.state, plan, run.progress.say) as cluster:
+                restore(cluster, backup.snapshot)
+            if objects := run.state.urns("kubernetes:"):
+                run.refresh(objects)
+            return run.built(plan, run.up(plan))
+
+    @contextmanager
+    def _restoring(self, backup: Backup, on_event: OnEvent | None) -> Iterator[Run]:
+        restoration.require_same_stack(self._engine, backup)
+        self._engine.ensure_stack(select=True)
+        with running(self._engine, "restore", on_event) as run:
+            restoration.adopt_state(run, backup)
+            yield run
+
+    def _live(
+        self, state: State, plan: Plan | None = None, report: Callable[[str], None] = lambda _: None
+    ) -> LiveCluster:
+        if not state.keys:
+            raise AutomationError(f"the stack {self.name} has no cluster; `kubehatch up` builds it")
+        # After a first `up` that failed early, only the stack file says what the nodes are.
+        plan = plan or state.plan or read_settings(self._engine).plan
+        return LiveCluster(anchored(plan, self._engine.folder), state.keys, report)
 
 
-def _checked(spec: Settings) -> ClusterSpec:
-    return resolve(spec if isinstance(spec, ClusterSpec) else parse(spec)).spec
+def _checked(spec: Spec) -> Settings:
+    return Settings.of(resolve(spec if isinstance(spec, ClusterSpec) else parse(spec)).spec)

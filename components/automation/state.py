@@ -37,6 +37,9 @@ class State:
         """Operations that had begun and not ended when the state was last written."""
         return self.deployment.get("pending_operations") or []
 
+    def urns(self, type_prefix: str) -> list[str]:
+        return [resource["urn"] for resource in self.resources if resource["type"].startswith(type_prefix)]
+
     def outputs_of(self, kind: str) -> dict[str, Any] | None:
         found = (resource for resource in self.resources if resource["type"].endswith(f"/kubehatch:{kind}"))
         return next((reveal(resource["outputs"]) for resource in found), None)

@@ -1,12 +1,14 @@
 """The `kubehatch` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from ..automation import AutomationError
+from ..automation import AutomationError, ChecksFailed, RunFailed
 from ..spec import SettingsError
-from . import changing, offline
+from . import backups, changing, inspecting, offline
+from .plan import plan
 
 app = typer.Typer(
     help="Kubernetes on your own libvirt hosts.",
@@ -14,19 +16,36 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(offline.validate)
-app.command()(offline.render)
-for command in (changing.up, changing.replace, changing.destroy):
-    app.command()(command)
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Without a cluster": (offline.validate, plan, offline.render, offline.schema),
+    "Change a cluster": (changing.up, changing.replace, changing.destroy, backups.restore),
+    "Look at a cluster": (
+        inspecting.doctor,
+        inspecting.status,
+        inspecting.ssh,
+        inspecting.support_bundle,
+        backups.backup,
+    ),
+}
+for heading, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=heading)(command)
 
 
 def main() -> None:
     try:
         app()
     except SettingsError as error:
-        for problem in error.problems:
-            print(f"error: {problem}", file=sys.stderr)
-        sys.exit(2)
-    except AutomationError as error:
+        _fail(2, *error.problems)
+    except ChecksFailed as error:
+        _fail(1, *error.problems, "nothing was touched. Mend the above, or pass --skip-checks")
+    except RunFailed as error:
+        _fail(1, *error.failures)
+    except (AutomationError, OSError) as error:
+        _fail(1, error)
+
+
+def _fail(status: int, *errors: object) -> None:
+    for error in errors:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+    sys.exit(status)

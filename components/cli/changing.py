@@ -1,6 +1,9 @@
 """Commands that change a cluster."""
 
 import shlex
+from typing import Annotated
+
+import typer
 
 from ..automation import UpResult
 from .options import NodeName, Refresh, StackName, Yes
@@ -8,10 +11,17 @@ lazy from ..automation.stack import ClusterStack
 lazy from .display import Display
 
 
-def up(stack: StackName = None, yes: Yes = False, refresh: Refresh = False) -> None:
+def up(
+    stack: StackName = None,
+    yes: Yes = False,
+    refresh: Refresh = False,
+    skip_checks: Annotated[bool, typer.Option("--skip-checks", help="Do not run `doctor` for new nodes.")] = False,
+) -> None:
     """Build the cluster, or bring it in line with the stack file. Goes on from a run that failed or was killed."""
     with Display(ask=not yes) as display:
-        result = ClusterStack.open(stack).up(refresh=refresh, on_event=display.show, confirm=display.confirm)
+        result = ClusterStack.open(stack).up(
+            refresh=refresh, checks=not skip_checks, on_event=display.show, confirm=display.confirm
+        )
     finish(display, result)
 
 

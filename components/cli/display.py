@@ -3,7 +3,6 @@
 import signal
 import sys
 import time
-from collections.abc import Iterable
 from typing import Self
 
 import typer
@@ -14,43 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from ..automation import Event, Message, Preview, Result, StepEnded, StepStarted
-from ..render.plan_summary import summarise
 from ..spec import Problem, SettingsError
-from ..spec.changes import Action
-
-_COLOURS = frozendict({Action.JOIN: "green", Action.LEAVE: "red", Action.REBUILD: "red", Action.REFUSE: "bold red"})
-
-
-def console() -> Console:
-    """Users' text stays text, and a line in a log is never folded."""
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000)
-
-
-def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    with (screen := console()).capture() as captured:
-        screen.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
-
-
-def print_plan(preview: Preview) -> None:
-    if lines := summarise(preview.old, preview.new, preview.changes):
-        rows = (
-            (Text(line.action, _COLOURS.get(line.action, "yellow")), line.sentence, ", ".join(line.keys))
-            for line in lines
-        )
-        print_table(("ACTION", "WHAT HAPPENS", "SETTING"), rows)
-    else:
-        print("No setting changes, but Pulumi has steps to run." if preview.has_changes else "No changes.", flush=True)
+from .tables import print_plan, print_table
 
 
 class Display:
     def __init__(self, ask: bool) -> None:
-        self._ask, self._console, self._began = ask, console(), time.monotonic()
+        self._ask, self._began = ask, time.monotonic()
+        self._console = Console(markup=False, highlight=False, emoji=False)
         self._rows: dict[str, tuple[str, float | None]] = {}
         """By node: what it does, and since when if it still does."""
         self._said: dict[str, str] = {}

@@ -15,6 +15,10 @@ class Line(NamedTuple):
     keys: tuple[str, ...]
     """The settings that cause it."""
 
+    def __str__(self) -> str:
+        named = self.action in (Action.RECONFIGURE, Action.REBUILD, Action.REFUSE) and self.keys[0] not in self.sentence
+        return f"{self.sentence} ({', '.join(self.keys)})" if named else self.sentence
+
 
 def summarise(old: Plan | None, new: Plan | None, changes: Iterable[Change]) -> list[Line]:
     nodes = {**(old.by_name if old else {}), **(new.by_name if new else {})}
@@ -31,7 +35,7 @@ def summarise(old: Plan | None, new: Plan | None, changes: Iterable[Change]) -> 
 def as_json(old: Plan | None, new: Plan | None, changes: Sequence[Change]) -> dict[str, Any]:
     return {
         "changes": [change._asdict() for change in changes],
-        "summary": [line.sentence for line in summarise(old, new, changes)],
+        "summary": [str(line) for line in summarise(old, new, changes)],
         "refused": any(change.refused for change in changes),
     }
 
@@ -68,6 +72,8 @@ def _sentence(group: list[Change], role: Role | None, new: Plan | None) -> str:
             return f"{who} {are} reconfigured{pace}: {'on each, ' * many}{first.reason}"
         case Action.RELABEL:
             return f"{who} {'get' if many else 'gets'} other labels or taints"
+        case Action.UPDATE:
+            return f"{who}: {first.reason}"
         case Action.REBUILD:
             return f"{who} is rebuilt: it {first.reason}"
     return f"{who} {first.reason}"

@@ -1,0 +1,118 @@
+"""`doctor`: the workstation and the hypervisors, and with them the existing hosts."""
+
+import shutil
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+lazy import requests
+
+from ..machines import preflight
+from ..operations.doctor import NEEDED_DISK, Check, check_hosts, judge_download, registries
+from ..operations.live import LiveCluster
+from ..operations.pki import Keys
+from ..render import downloads
+from ..spec import Node, Plan, libvirt_names
+from ..spec.values import format_size
+from ..transport.virsh import Virsh
+from .engine import Engine
+from .project import anchored
+from .state import State
+
+OLDEST_PULUMI = (3, 125, 0)
+_HANDY = frozendict(kubectl="use the cluster", ssh="use `kubehatch ssh`")
+
+
+def check_up(engine: Engine, plan: Plan, state: State, judged: Collection[str]) -> list[Check]:
+    """`judged` names the nodes whose hosts are checked."""
+    # Before the first `up` any keys do: a host that is in use is then another cluster's.
+    keys = state.keys or Keys.generate("ECDSA-P256")
+    checks = list(_of_workstation(engine))
+    vms = [node for node in plan.vms if node.name in judged]
+    for name in sorted({node.vm.hypervisor for node in vms if node.vm}):
+        own = [node for node in vms if node.vm and node.vm.hypervisor == name]
+        checks += _of_hypervisor(plan, name, own, keys.cluster_id)
+    if vms:
+        checks += [*_of_images(engine.folder, vms, state), *_of_mirrors(plan, vms)]
+    with LiveCluster(anchored(plan, engine.folder), keys) as cluster:
+        return checks + check_hosts(cluster, judged)
+
+
+def _of_workstation(engine: Engine) -> Iterator[Check]:
+    version = engine.stack.workspace.pulumi_version
+    too_old = tuple(int(part) for part in version.partition("-")[0].split(".")[:3]) < OLDEST_PULUMI
+    needed = ".".join(map(str, OLDEST_PULUMI))
+    yield from Check.of(
+        "workstation",
+        "tools",
+        [f"Pulumi is {version}; install {needed} or later"] * too_old,
+        [f"{tool} is not on PATH; install it to {use}" for tool, use in _HANDY.items() if not shutil.which(tool)],
+    )
+
+
+def _of_hypervisor(plan: Plan, name: str, nodes: list[Node], cluster_id: str) -> Iterator[Check]:
+    subject, settings = f"hypervisor {name}", plan.spec.hypervisors[name]
+    missing = [problem.cause for problem in preflight.missing_tools()]
+    yield from Check.of(subject, "tools", missing)
+    if missing:
+        return
+    problems = list(preflight.problems_of(plan, name, libvirt_names.site(cluster_id)))
+    refused = [problem.cause for problem in problems if problem.key.endswith(".uri")]
+    yield from Check.of(subject, "permissions", refused)
+    if refused:
+        return
+    yield from Check.of(subject, "virtualisation", (p.cause for p in problems if p.key != "network.cidr"))
+    yield from Check.of(subject, "network", (p.cause for p in problems if p.key == "network.cidr"))
+    virsh = Virsh(name, settings.uri)
+    running = virsh("list", "--name").split()
+    shapes = [node.vm for node in nodes if node.vm and libvirt_names.domain(cluster_id, node.name) not in running]
+    rows = (line.split() for line in virsh("nodememstats").splitlines())
+    free = sum(int(row[-2]) * 1024 for row in rows if row and row[0].rstrip(":") in ("free", "buffers", "cached"))
+    wanted = sum(shape.memory for shape in shapes)
+    short = f"the new VMs need {format_size(wanted)} of memory, and {format_size(free)} is free"
+    yield from Check.of(subject, "memory", [f"{short}; lower `memory` or `count`, or stop other VMs"] * (wanted > free))
+    folder = Path(settings.directory)
+    room = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.is_dir())).free
+    least, most = NEEDED_DISK * len(shapes), sum(size for shape in shapes for size in shape.disks.values())
+    has, fix = f"{folder} has {format_size(room)} free", f"free some, or set hypervisors.{name}.directory"
+    yield from Check.of(
+        subject,
+        "disk",
+        [f"{has}, and the new VMs need {format_size(least)} to start with; {fix}"] * (least > room),
+        [f"{has}, and the new disks may grow to {format_size(most)}; a VM pauses when it is full"] * (most > room),
+    )
+
+
+def _of_images(project: Path, vms: list[Node], state: State) -> Iterator[Check]:
+    uploaded = {node.vm.image for node in state.plan.vms if node.vm} if state.plan else set()
+    places = sorted({node.vm.image.locate()[0] for node in vms if node.vm and node.vm.image not in uploaded})
+    files = [project / Path(place).expanduser() for place in places if "://" not in place]
+    yield from Check.of(
+        "workstation", "images", [f"there is no file {file}; correct `image`" for file in files if not file.is_file()]
+    )
+
+
+def _of_mirrors(plan: Plan, vms: list[Node]) -> Iterator[Check]:
+    """The VMs' way out is this machine's. No answer is only a warning: a mirror may be on the network to be made."""
+    files = {download.url for node in vms if node.os == "linux" for download in downloads.for_linux(plan, node)}
+    urls = sorted(files) + registries(plan)
+    with ThreadPoolExecutor(len(urls) or 1) as pool:
+        statuses = dict(zip(urls, pool.map(partial(_status_of, plan), urls), strict=True))
+    yield from Check.of(
+        "workstation",
+        "mirrors",
+        [judge_download(status, url) for url, status in statuses.items() if status and url in files],
+        [judge_download(status, url) for url, status in statuses.items() if not status][:1],
+    )
+
+
+def _status_of(plan: Plan, url: str) -> int:
+    proxy = downloads.proxy_environment(plan)
+    direct = not proxy or requests.utils.should_bypass_proxies(url, proxy["no_proxy"])
+    proxies = {} if direct else dict.fromkeys(("http", "https"), proxy["http_proxy"])
+    try:
+        with requests.get(url, stream=True, timeout=5, proxies=proxies) as answer:
+            return answer.status_code
+    except requests.RequestException:
+        return 0

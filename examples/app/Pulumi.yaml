@@ -1,0 +1,6 @@
+name: kubehatch
+description: A cluster, and an application on it
+runtime:
+  name: python
+  options:
+    virtualenv: .venv
