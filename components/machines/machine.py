@@ -15,6 +15,7 @@ from .login import Login
 from .network import Network
 from .seed import write_iso
 from .stylesheets import stylesheet
+from .windows_guest import config_drive, with_windows_devices
 
 # The provider replaces a VM for some of these, and ignores the rest while it reports an update.
 # Rollout resizes through virsh, and refuses what is left. `running` and `autostart` still count.
@@ -84,6 +85,8 @@ class Machine(pulumi.ComponentResource):
 
 def _seed(plan: Plan, node: Node, keys: Keys) -> str:
     instance = libvirt_names.domain(keys.cluster_id, node.name)
+    if node.os == "windows":
+        return write_iso(instance, "config-2", config_drive(plan, node, keys, instance))
     files = {
         "user-data": cloud_init.user_data(node, keys.ssh_key.public, *keys.host_key(node.name)),
         "meta-data": cloud_init.meta_data(node, instance),
@@ -94,4 +97,6 @@ def _seed(plan: Plan, node: Node, keys: Keys) -> str:
 
 def _xslt(node: Node, cluster_id: str, folder: str) -> str:
     identity = uuid.uuid5(uuid.NAMESPACE_DNS, libvirt_names.domain(cluster_id, node.name))
-    return stylesheet("domain", uuid=str(identity), folder=folder, log=libvirt_names.console_log(cluster_id, node.name))
+    log = libvirt_names.console_log(cluster_id, node.name)
+    shared = stylesheet("domain", uuid=str(identity), folder=folder, log=log)
+    return with_windows_devices(shared) if node.os == "windows" else shared

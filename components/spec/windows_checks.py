@@ -10,17 +10,21 @@ from .plan import Node, Plan, VmShape
 from .pools import Host
 from .stackfile import SECURE
 from .values import GIB
-from .windows import WinRm
+from .windows import Windows, WinRm
 
 MAX_NAME = 15
 """A NetBIOS name's length. Windows cuts a longer computer name short."""
 CNIS = ("routed", "none")
 
 
-def of_plan(plan: Plan) -> Iterator[Problem]:
-    key = plan.spec.windows.product_key
+def of_product_key(windows: Windows) -> Iterator[Problem]:
+    key = windows.product_key
     if key and not re.fullmatch(rf"(\w{{5}}-){{4}}\w{{5}}|{re.escape(SECURE)}.*", key.get_secret_value(), re.ASCII):
         yield Problem("windows.productKey", "is not five groups of five letters and digits, joined by hyphens")
+
+
+def of_plan(plan: Plan) -> Iterator[Problem]:
+    yield from of_product_key(plan.spec.windows)
     for node in plan.nodes:
         if node.os == "windows":
             yield from _of_node(plan, node)

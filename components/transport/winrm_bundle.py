@@ -17,13 +17,18 @@ def command() -> list[str]:
 
 
 def script(path: str) -> str:
-    return _SCRIPTS.joinpath(path).read_text()
+    return _SCRIPTS.joinpath(path).read_text("ascii")
 
 
 def pack(node: str, step: Step) -> str:
     """ASCII lines, which no code page can alter. `run.ps1` reads them."""
     entries = (f"{kind}:{_encode(name)}:{_encode(content)}" for kind, name, content in _entries(node, step))
     return "".join(f"{line}\r\n" for line in (_encode(script("run.ps1")), *entries, "end"))
+
+
+def for_disc(node: str, step: Step, launcher: str) -> dict[str, str]:
+    """A disc's files, by path, for a host that has no WinRM yet. Running the file `launcher` runs the step."""
+    return {launcher: script("from-disc.ps1"), "kubehatch/step": pack(node, step)}
 
 
 def _entries(node: str, step: Step) -> Iterator[tuple[str, str, str | bytes]]:

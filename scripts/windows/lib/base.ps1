@@ -91,9 +91,18 @@ function Get-LogTail([string] $Name, [int] $Count = 8) {
     if (Test-Path -LiteralPath $path) { Select-LastLines (@(Get-Content -LiteralPath $path -Tail $Count) -join "`n") $Count }
 }
 
-# Registers a script that SYSTEM runs at every boot, and starts it now.
-function Start-BootTask([string] $Name, [string] $Script) {
-    $arguments = '-NoProfile', '-NonInteractive', '-ExecutionPolicy', 'Bypass', '-File', [IO.Path]::GetFullPath($Script)
+function Open-Port([string] $Name, [string] $Protocol, [string] $Ports) {
+    if (Get-NetFirewallRule -Name $Name -ErrorAction SilentlyContinue) { return }
+    $null = New-NetFirewallRule -Name $Name -DisplayName $Name -Protocol $Protocol -LocalPort $Ports -Direction Inbound -Action Allow -Profile Any
+}
+
+# Has SYSTEM run the step's task.ps1, beside the library, now and at every boot.
+function Start-BootTask([string] $Name) {
+    foreach ($path in @($Scripts.Keys) -like '*/*') {
+        Save-Text "$ProgramFolder/$Name/$([IO.Path]::GetFileName($path))" $Scripts[$path]
+    }
+    $task = [IO.Path]::GetFullPath("$ProgramFolder/$Name/task.ps1")
+    $arguments = '-NoProfile', '-NonInteractive', '-ExecutionPolicy', 'Bypass', '-File', $task
     $action = New-ScheduledTaskAction -Execute 'powershell.exe' -Argument (ConvertTo-CommandLine $arguments)
     $trigger = New-ScheduledTaskTrigger -AtStartup
     $null = Register-ScheduledTask -TaskName $Name -Action $action -Trigger $trigger -User 'SYSTEM' -RunLevel Highest -Force

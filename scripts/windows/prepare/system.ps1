@@ -1,26 +1,33 @@
 # Windows' own features and settings.
 
-function Get-FeatureState([string] $Name) { "$((Get-WindowsOptionalFeature -Online -FeatureName $Name).State)" }
-
-function Invoke-Dism([string[]] $Arguments) {
+function Invoke-Dism([string[]] $Arguments, [int[]] $AlsoFine = @()) {
     # 3010: done, once Windows has restarted.
-    $null = Invoke-Native 'dism.exe' ($Arguments + '/Online', '/NoRestart', '/Quiet') -Success 0, 3010
+    $null = Invoke-Native 'dism.exe' (@('/Online') + $Arguments + '/NoRestart', '/Quiet') -Success (@(0, 3010) + $AlsoFine)
 }
 
-# True if Windows must restart before they work.
+# True if it enabled the feature. DISM may call one enabled that works only after a restart, so the boot is noted.
+function Enable-Feature([string] $Name) {
+    $state = "$((Get-WindowsOptionalFeature -Online -FeatureName $Name).State)"
+    if ($state -ne 'Enabled') { Set-State 'features.boot' (Get-BootId) }
+    if ($state -in 'Enabled', 'EnablePending') { return $false }
+    Show-Progress "enabling the feature $Name"
+    Invoke-Dism '/Enable-Feature', "/FeatureName:$Name", '/All'
+    $true
+}
+
+# True if Windows must restart before they work. Once they do, no later change restarts it.
 function Enable-Features {
-    $boot = Get-BootId
+    if (Get-State 'features') { return $false }
+    $null = Enable-Feature 'Containers'
     # The virtual switch is a part of Hyper-V. Its role refuses a VM without nested virtualisation, but DISM does not.
-    foreach ($feature in 'Containers', 'Microsoft-Hyper-V') {
-        $state = Get-FeatureState $feature
-        if ($state -eq 'Enabled') { continue }
-        Set-State 'features.boot' $boot
-        if ($state -eq 'EnablePending') { continue }
-        Show-Progress "enabling the feature $feature"
-        Invoke-Dism '/Enable-Feature', "/FeatureName:$feature", '/All'
-        if ($feature -eq 'Microsoft-Hyper-V') { Invoke-Dism '/Disable-Feature', '/FeatureName:Microsoft-Hyper-V-Online' }
+    if (-not (Get-State 'features.switch') -and (Enable-Feature 'Microsoft-Hyper-V')) {
+        # 0x800F080C: this release has no such feature.
+        Invoke-Dism '/Disable-Feature', '/FeatureName:Microsoft-Hyper-V-Online' -AlsoFine 0x800F080C
     }
-    (Get-State 'features.boot') -eq $boot
+    Set-State 'features.switch' 'enabled'
+    if ((Get-State 'features.boot') -eq (Get-BootId)) { return $true }
+    Set-State 'features' 'enabled'
+    $false
 }
 
 # Updates are downloaded, but installed only when an administrator says so, on a drained node.
@@ -29,14 +36,8 @@ function Stop-UpdateReboots {
 }
 
 function Open-Firewall {
-    $rules = @(
-        @{ Name = 'kubehatch-kubelet'; Protocol = 'TCP'; LocalPort = '10250' }
-        @{ Name = 'kubehatch-kube-proxy'; Protocol = 'TCP'; LocalPort = '10256' }
-        @{ Name = 'kubehatch-node-ports-tcp'; Protocol = 'TCP'; LocalPort = '30000-32767' }
-        @{ Name = 'kubehatch-node-ports-udp'; Protocol = 'UDP'; LocalPort = '30000-32767' }
-    )
-    foreach ($rule in $rules) {
-        if (Get-NetFirewallRule -Name $rule.Name -ErrorAction SilentlyContinue) { continue }
-        $null = New-NetFirewallRule @rule -DisplayName $rule.Name -Direction Inbound -Action Allow -Profile Any
-    }
+    Open-Port 'kubehatch-kubelet' 'TCP' '10250'
+    Open-Port 'kubehatch-kube-proxy' 'TCP' '10256'
+    Open-Port 'kubehatch-node-ports-tcp' 'TCP' '30000-32767'
+    Open-Port 'kubehatch-node-ports-udp' 'UDP' '30000-32767'
 }

@@ -15,6 +15,7 @@ USER, PASSWORD = "Administrator", "l4b 'pass\" $(word) é"
 PORT = 5986
 
 _PROGRAMS = ("powershell.exe", "dism.exe", "reg.exe", "shutdown.exe", "curl.exe", "tar.exe", "sc.exe")
+_IMAGE_PROGRAMS = ("msiexec.exe", "Sysprep/sysprep.exe", "cmd.exe")
 _OWN_PROGRAMS = ("scm", "restart", "start-task")
 
 
@@ -27,12 +28,12 @@ def authority():
 def fill(folder, *, mounted_at, python, names, **settings):
     """`folder` is the drive, which its programs will see at `mounted_at`."""
     lab, system32 = folder / "lab", folder / "Windows" / "System32"
-    for made in (lab / "registry", lab / "faults", system32, folder / "Windows" / "Temp"):
+    for made in (lab / "registry", lab / "faults", system32 / "Sysprep", folder / "Windows" / "Temp"):
         made.mkdir(parents=True)
     # To Linux, C:/x is a relative path, and every program of the stand-in runs in this folder.
     (folder / "C:").symlink_to(".")
     shutil.copytree(GUEST, lab / "guest", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in (*_PROGRAMS, *_OWN_PROGRAMS):
+    for name in (*_PROGRAMS, *_IMAGE_PROGRAMS, *_OWN_PROGRAMS):
         command = shlex.join([str(python), "-S", str(mounted_at / "lab/guest/programs.py"), name])
         (system32 / name).write_text(f'#!/bin/sh\nLAB_DRIVE={shlex.quote(str(mounted_at))} exec {command} "$@"\n')
         (system32 / name).chmod(0o755)

@@ -57,6 +57,13 @@ class Loopback:
         finally:
             connection.close()
 
+    def run_file(self, path):
+        """As Windows itself runs a script, with no WinRM."""
+        options = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"]
+        subprocess.run(
+            [self.drive / "Windows/System32/powershell.exe", *options, self.drive / path], check=True, timeout=60
+        )
+
     def state(self, name):
         path = self.drive / "lab" / f"{name}.json"
         return json.loads(path.read_text()) if path.exists() else None

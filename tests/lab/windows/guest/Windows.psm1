@@ -29,6 +29,7 @@ function Invoke-Scm {
 }
 
 . "$PSScriptRoot/Network.ps1"
+. "$PSScriptRoot/Logins.ps1"
 
 function Get-CimInstance {
     [CmdletBinding()] param([ValidateSet('Win32_OperatingSystem', 'Win32_Service')] [string] $ClassName, [string] $Filter)
@@ -57,7 +58,7 @@ function New-Service {
     Read-Lab "service-$Name"
 }
 
-function Start-Service { [CmdletBinding()] param([Parameter(Mandatory)] [string] $Name) Invoke-Scm start $Name }
+function Start-Service { [CmdletBinding()] param([Parameter(Mandatory)] [string] $Name) if ($Name -ne 'WinRM') { Invoke-Scm start $Name } }
 
 function Stop-Service { [CmdletBinding()] param([Parameter(Mandatory)] [string] $Name, [switch] $Force) Invoke-Scm stop $Name }
 
@@ -134,4 +135,4 @@ function Unregister-ScheduledTask {
 }
 
 Export-ModuleMember -Function *-Cim*, *-Service, *-Acl, *-ItemProperty, *-ScheduledTask*, *-Net*, *-DnsClient*, *-Local*, *-WSMan*,
-    Get-WindowsOptionalFeature, Add-Type
+    Get-WindowsOptionalFeature, Import-PfxCertificate, Add-Type

@@ -37,7 +37,8 @@ def powershell(*arguments):
     os.execv(SETTINGS["pwsh"], [SETTINGS["pwsh"], "-NoProfile", "-NonInteractive", "-EncodedCommand", encoded])
 
 
-def dism(action, feature, *options):
+def dism(image, action, feature, *options):
+    options += (image,)
     name = feature.removeprefix("/FeatureName:")
     states = {"/Enable-Feature": "EnablePending", "/Disable-Feature": "Disabled"}
     if name not in FEATURES or not {"/Online", "/NoRestart"} <= set(options) <= {
@@ -48,6 +49,8 @@ def dism(action, feature, *options):
     }:
         sys.exit(87)
     system.note(f"dism {action} {name}")
+    while (LAB / "faults/hold").exists():
+        time.sleep(0.2)
     if system.takes_fault(f"restart-in-{name}"):
         restart("0")
         signal.pause()
@@ -63,6 +66,9 @@ def reg(verb, key, *options):
 
 
 def shutdown(*arguments):
+    if arguments == ("/s", "/t", "0", "/f"):
+        system.note("power off")
+        return
     if not (found := re.fullmatch(r"/r /t (\d+) /d p:\d+:\d+ /c .+", " ".join(arguments))):
         sys.exit("shutdown.exe: invalid arguments")
     if not system.load("shutdown", False):
@@ -76,6 +82,31 @@ def restart(seconds):
         subprocess.run(["systemctl", "reboot"], check=True)
     else:
         os.kill(system.load("listener", None), signal.SIGHUP)
+
+
+def msiexec(*arguments):
+    if arguments[0] != "/i" or not Path(arguments[1]).is_file() or "/qn" not in arguments:
+        sys.exit("This installation package could not be opened.")
+    (folder := DRIVE / "Program Files/Cloudbase Solutions/Cloudbase-Init/conf").mkdir(parents=True, exist_ok=True)
+    (folder / "Unattend.xml").write_text("<unattend/>")
+
+
+def sysprep(*arguments):
+    """As the real one, it exits 0 whether it worked or not."""
+    *options, answers = arguments
+    folder = DRIVE / "Windows/System32/Sysprep"
+    known = options == ["/generalize", "/oobe", "/quit", "/quiet"] and Path(answers.removeprefix("/unattend:")).exists()
+    if known and not system.takes_fault("sysprep"):
+        (folder / "Sysprep_succeeded.tag").touch()
+    else:
+        (folder / "Panther").mkdir(exist_ok=True)
+        (folder / "Panther/setuperr.log").write_text("Error SYSPRP A fatal error occurred\n")
+
+
+def cmd(*arguments):
+    if arguments[:2] != ("/c", "copy") or arguments[3:] != ("COM1",):
+        sys.exit("The syntax of the command is incorrect.")
+    system.note(f"serial {Path(arguments[2]).read_text().strip()}")
 
 
 def curl(*arguments):
@@ -97,6 +128,9 @@ PROGRAMS = {
     "shutdown.exe": shutdown,
     "curl.exe": curl,
     "tar.exe": tar,
+    "msiexec.exe": msiexec,
+    "Sysprep/sysprep.exe": sysprep,
+    "cmd.exe": cmd,
     "sc.exe": services.sc,
     "scm": services.scm,
     "restart": restart,

@@ -93,6 +93,7 @@ def test_a_wrong_checksum_names_node_step_and_url_before_any_feature_is_enabled(
 
 
 def test_preparation_restarts_windows_once_and_then_starts_containerd(cluster, host):
+    """DISM, not the Hyper-V role: https://github.com/kubernetes-sigs/sig-windows-tools/issues/296"""
     windows.prepare(cluster, cluster.node, "")
     assert [event for event in host.events() if event.startswith(("boot", "dism", "start"))] == [
         "boot",
@@ -127,6 +128,7 @@ def test_containerd_gets_the_proxy_in_a_key_that_users_cannot_read(cluster, host
 
 
 def test_the_network_comes_up_although_hns_is_late_and_the_connection_drops(cluster, host):
+    """https://github.com/flannel-io/flannel/issues/1066"""
     host.fault("hns-not-ready")
     start_network(cluster)
     (network,) = host.state("hns-networks")
