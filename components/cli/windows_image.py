@@ -34,7 +34,7 @@ def windows_image(
     stack: StackName = None,
 ) -> None:
     """Install Windows Server unattended, as an image for Windows pools. It accepts Microsoft's licence for you."""
-    spec = parse(read_settings(Engine(find_project(Path()), stack, {})))
+    spec = parse(read_settings(Engine(find_project(Path()), stack, {})).values)
     if problems := list(of_product_key(spec.windows)):
         raise SettingsError(problems)
     key = spec.windows.product_key.get_secret_value() if spec.windows.product_key else None

@@ -26,7 +26,8 @@ def connect(plan: Plan, node: Node, keys: Keys) -> Connection:
 
 
 def definition(plan: Plan, node: Node, keys: Keys) -> list[Step]:
-    return [preparation(plan, node, keys), _kubelet(plan, node, keys)]
+    kube_proxy = Step("start-kube-proxy", {"COMMAND": windows.kube_proxy_command(plan, node)})
+    return [preparation(plan, node, keys), _kubelet(plan, node, keys), kube_proxy]
 
 
 def prepare(cluster: LiveCluster, node: Node, prepared: str) -> None:
@@ -51,14 +52,21 @@ def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> N
     )
     if plan.spec.network.cni == "routed":
         cluster.run(node, pod_network(plan, node, keys))
-        credential = windows_objects.issue_kube_proxy_kubeconfig(cluster, node)
-        step = replace(step, files={**step.files, f"{STATE}/kube-proxy.conf": credential})
     cluster.run(node, step)
+    start_kube_proxy(cluster, node)
 
 
 def configure_kubelet(cluster: LiveCluster, node: Node) -> None:
+    # The kubelet comes last, since its step records that the node is done.
+    start_kube_proxy(cluster, node)
     stamp = systems.stamp(cluster.plan, node, cluster.keys)
     cluster.run(node, _kubelet(cluster.plan, node, cluster.keys).with_values(STAMP=stamp))
+
+
+def start_kube_proxy(cluster: LiveCluster, node: Node) -> None:
+    if command := windows.kube_proxy_command(cluster.plan, node):
+        files = {f"{STATE}/kube-proxy.conf": windows_objects.issue_kube_proxy_kubeconfig(cluster, node)}
+        cluster.run(node, replace(cluster.step(node, "start-kube-proxy", COMMAND=command), files=files))
 
 
 def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
@@ -90,7 +98,6 @@ def _kubelet(plan: Plan, node: Node, keys: Keys) -> Step:
     values = systems.identity(node, keys) | {
         "KUBELET": windows.kubelet_command(plan, node),
         "KUBELET_FOLDER": windows.folder(plan, "kubelet"),
-        "KUBE_PROXY": windows.kube_proxy_command(plan, node),
         # The kubelet takes its configuration from the cluster; this makes a change to it roll the node.
         "CONFIGURATION": json.dumps(kubelet.configuration(plan), sort_keys=True),
     }

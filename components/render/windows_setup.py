@@ -82,7 +82,7 @@ def answer_file(release: str, index: int, product_key: str | None, password: str
         for component, content in components.items():
             _fill(SubElement(settings, "component", {"name": f"Microsoft-Windows-{component}", **_COMPONENT}), content)
     indent(root)
-    return tostring(root, encoding="utf-8", xml_declaration=True).decode()
+    return tostring(root, encoding="unicode", xml_declaration=True)
 
 
 def cloudbase_files() -> dict[str, str]:

@@ -2,15 +2,25 @@
 
 import pulumi
 from pulumi import Output
-from pulumi.dynamic import Resource
+from pulumi.dynamic import CreateResult, Resource
 
-from ..dynamic import Basis
+from ..dynamic import Basis, Props, live_cluster
 from ..kubeadm.control_plane_init import ControlPlaneInit
 from ..kubeadm.node_join import NodeJoinProvider
 from ..operations.pki import Keys
 from ..render import access
 from ..spec import Node
+lazy from ..operations.windows import start_kube_proxy
 lazy from ..operations.windows_logins import winrm_target
+
+
+class WindowsKubeletProvider(NodeJoinProvider):
+    def create(self, props: Props) -> CreateResult:
+        joined = super().create(props)
+        # A host that was removed while it was off returns as a member, but its kube-proxy's token was revoked.
+        with live_cluster(props) as cluster:
+            start_kube_proxy(cluster, cluster.plan.by_name[props["node"]])
+        return joined
 
 
 class WindowsKubelet(Resource, module="kubehatch", name="WindowsKubelet"):
@@ -27,4 +37,4 @@ class WindowsKubelet(Resource, module="kubehatch", name="WindowsKubelet"):
 
         own = {"node": node.name, "login": Output.unsecret(basis.with_keys(describe_login))}
         props = basis.packed_inputs | own | {"token": init.token_for(node), "discoveryHash": init.discoveryHash}
-        super().__init__(NodeJoinProvider(), f"{basis.name}-{node.name}-join", props, opts)
+        super().__init__(WindowsKubeletProvider(), f"{basis.name}-{node.name}-join", props, opts)

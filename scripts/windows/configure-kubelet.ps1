@@ -1,4 +1,4 @@
-# Gives the kubelet and kube-proxy the plan's version, flags and configuration. Each restarts only if its own changed.
+# Gives the kubelet the plan's version, flags and configuration. It restarts only if one of them changed.
 # Inputs: CLUSTER, STAMP, and those of lib/member.ps1
 
 Lock-Host
@@ -9,5 +9,4 @@ Invoke-Kubeadm 'upgrade', 'node', 'phase', 'kubelet-config', '--patches', "$Stat
 Remove-Path 'C:/etc/kubernetes/tmp'
 Set-KubeletService
 Confirm-NodeService 'kubelet' (Get-KubeletInputs) { Test-Health 10248 }
-Confirm-KubeProxy
 Set-State 'configured' $In.STAMP

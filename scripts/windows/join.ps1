@@ -23,6 +23,5 @@ if (-not [IO.File]::Exists($KubeletKubeconfig)) {
     Set-State 'kubelet.running' (Get-Digest (Get-KubeletInputs))
 }
 Confirm-NodeService 'kubelet' (Get-KubeletInputs) { Test-Health 10248 }
-Confirm-KubeProxy
 Set-State 'configured' $In.STAMP
 Set-State 'phase' 'joined'

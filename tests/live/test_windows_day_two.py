@@ -1,4 +1,6 @@
-"""A Windows node through a failed download, a new setting, an upgrade and a destroy."""
+"""A Windows node through a failed download, a new setting, an upgrade, a removal while it is off, and a destroy."""
+
+import base64
 
 import pytest
 
@@ -69,6 +71,17 @@ def test_an_upgrade_gives_it_the_new_kubelet_and_kube_proxy(stack, windows):
     assert not node["spec"].get("unschedulable")
     assert f"kube-proxy-{settings.VERSION}/" in running(windows, "kube-proxy")[0]
     assert any(word.startswith("--provider-id=two") for word in running(windows, "kubelet"))
+
+
+def test_a_host_that_was_removed_while_it_was_off_returns_with_a_new_token(stack, windows):
+    revoked = windows.run("cat", "/etc/kubehatch/kube-proxy.conf")
+    windows.kill()
+    assert "its host does not answer" in stack.up("--skip-preview", absent=["win-01"])
+    windows.start()
+    stack.up("--skip-preview", absent=None)
+    assert "win-01" in stack.ready_nodes()
+    token = base64.b64decode(stack.get("secret", "kube-proxy-windows-win-01", "-n", "kube-system")["data"]["token"])
+    assert token.decode() in windows.run("cat", "/etc/kubehatch/kube-proxy.conf") and token.decode() not in revoked
 
 
 def test_a_destroy_frees_the_host(stack, windows):

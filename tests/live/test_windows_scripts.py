@@ -1,5 +1,6 @@
 """The Windows steps in real PowerShell, over WinRM to a stand-in on this machine. The tests run in order."""
 
+import base64
 import hashlib
 import io
 import json
@@ -20,10 +21,20 @@ from kubehatch.transport import StepFailed
 from tests.lab.windows import drive
 from tests.lab.windows.loopback import Loopback
 
+MIRROR, PROXY_PASSWORD = "http://mirror.invalid", 'a "b" $(id)'
 PROGRAM = b'#!/bin/sh\necho "ran ${0##*/} $*" >>lab/events\n'
 
 
-class Quiet(SimpleHTTPRequestHandler):
+class ProxiedMirror(SimpleHTTPRequestHandler):
+    """A proxy with a password, which is the only way to MIRROR."""
+
+    def do_GET(self):
+        login = base64.b64encode(f"me:{PROXY_PASSWORD}".encode()).decode()
+        if self.headers["Proxy-Authorization"] != f"Basic {login}":
+            return self.send_error(407)
+        self.path = self.path.removeprefix(MIRROR)
+        return super().do_GET()
+
     def log_message(self, *_):
         pass
 
@@ -31,10 +42,10 @@ class Quiet(SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def mirror(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mirror")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(ProxiedMirror, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         server.url = f"http://127.0.0.1:{server.server_port}"
-        server.file = lambda url: folder / url.removeprefix(f"{server.url}/")
+        server.file = lambda url: folder / url.removeprefix(f"{MIRROR}/")
         yield server
         server.shutdown()
 
@@ -51,9 +62,8 @@ def cluster(mirror, host):
     settings = {
         "workers": {"win": {"os": "windows", "hosts": {"win-01": {"address": "10.213.0.40", "winrm": login}}}},
         "network": {"cidr": "10.213.0.0/26"},
-        "mirrors": {"files": mirror.url, "registries": {"registry.example:5000": mirror.url}},
-        # The mirror is on 127.0.0.1, which never goes through the proxy.
-        "proxy": {"url": mirror.url, "username": "me", "password": 'a "b" $(id)'},
+        "mirrors": {"files": MIRROR, "registries": {"registry.example:5000": MIRROR}},
+        "proxy": {"url": mirror.url, "username": "me", "password": PROXY_PASSWORD},
     }
     plan = resolve(parse(settings))
     for download in documents.downloads_of(plan).values():
@@ -81,6 +91,21 @@ def archive(*names):
 
 def start_network(cluster):
     cluster.run(cluster.node, replace(windows.pod_network(cluster.plan, cluster.node, cluster.keys), deadline=60))
+
+
+def test_a_missing_download_names_its_url(cluster, mirror):
+    url = documents.downloads_of(cluster.plan)["kubeadm"].url
+    mirror.file(url).unlink()
+    with pytest.raises(StepFailed, match=f"win-01: prepare: cannot download {url} .*404"):
+        windows.prepare(cluster, cluster.node, "")
+    mirror.file(url).write_bytes(PROGRAM)
+
+
+def test_an_older_windows_is_refused(cluster, host):
+    (edition := host.drive / "lab/edition.json").write_text('{"Caption": "Server 2019", "BuildNumber": "17763"}')
+    with pytest.raises(StepFailed, match="this host runs Server 2019; only Windows Server 2022 and later"):
+        windows.prepare(cluster, cluster.node, "")
+    edition.unlink()
 
 
 def test_a_wrong_checksum_names_node_step_and_url_before_any_feature_is_enabled(cluster, mirror, host):

@@ -1,6 +1,6 @@
 # A host's membership: whose it is, and what joining and reconfiguring share.
 # Inputs: CLUSTER, KUBELET_FOLDER
-# Lists:  KUBELET and KUBE_PROXY (each a command; the second is empty if the user brings the pod network)
+# Lists:  KUBELET (its command)
 
 $KubeletKubeconfig = 'C:/etc/kubernetes/kubelet.conf'
 
@@ -37,12 +37,6 @@ function Set-KubeletService {
 }
 
 function Get-KubeletInputs { "$($In.KUBELET) $(Read-Text 'C:/var/lib/kubelet/config.yaml')" }
-
-function Confirm-KubeProxy {
-    if (-not $In.KUBE_PROXY) { return }
-    Set-NodeService 'kube-proxy' $In.KUBE_PROXY 'hns'
-    Confirm-NodeService 'kube-proxy' "$($In.KUBE_PROXY) $(Get-State 'kube-proxy.conf')" { Test-Health 10256 }
-}
 
 function Get-Troubles {
     $parts = foreach ($name in 'network', 'containerd', 'kube-proxy', 'kubelet') {
