@@ -11,11 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pulumi import automation
 
 from ..spec import Problem, SettingsError
 from .errors import AutomationError, ChangeRefused, Failure, RunFailed, StackLocked, StackNotFound
 from .progress import Progress
+
+
+def project_file(folder: Path) -> Path | None:
+    return next((file for name in ("Pulumi.yaml", "Pulumi.yml") if (file := folder / name).is_file()), None)
 
 
 class _Workspace(automation.LocalWorkspace):
@@ -39,8 +44,19 @@ class Engine:
 
     @property
     def stack_file(self) -> Path:
-        usual = self.folder / f"Pulumi.{self.short_name}.yaml"
-        return usual.with_suffix(".yml") if (self.folder / "Pulumi.yml").exists() else usual
+        folder = self.folder / str(self.project.get("stackConfigDir", ""))
+        return folder / f"Pulumi.{self.short_name}{self._project_file.suffix}"
+
+    @cached_property
+    def project(self) -> dict[str, Any]:
+        try:
+            return dict(yaml.safe_load(self._project_file.read_bytes()))
+        except yaml.YAMLError, TypeError, ValueError:
+            raise AutomationError(f"{self._project_file} is not a valid Pulumi project file") from None
+
+    @property
+    def _project_file(self) -> Path:
+        return project_file(self.folder) or self.folder / "Pulumi.yaml"
 
     def own_file(self, suffix: str) -> Path:
         """A path in kubehatch's private folder beside the project, which Git is told to pass over."""

@@ -12,7 +12,6 @@ lazy import psutil
 
 from .engine import Engine
 from .errors import StackLocked
-from .project import project_name
 
 
 @contextmanager
@@ -63,4 +62,4 @@ def _pulumi_locks(engine: Engine) -> list[Path]:
     if scheme != "file":
         return []
     locks = engine.folder / Path(place.partition("?")[0]).expanduser() / ".pulumi" / "locks"
-    return sorted((locks / "organization" / project_name(engine.folder) / engine.short_name).glob("*.json"))
+    return sorted((locks / "organization" / engine.project["name"] / engine.short_name).glob("*.json"))

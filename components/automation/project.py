@@ -10,15 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
-
 from ..render.documents import merge, to_yaml
 from ..spec import ClusterSpec, Host, Node, Plan, parse, read_stack_file, resolve
 from ..spec.encrypted import secure_paths, value_at
 from ..spec.keys import flatten, join_key, split_key, unflatten
 from ..spec.stackfile import NAMESPACE, decode, read_document, setting_name
 from ..spec.stackfile import Path as KeyPath
-from .engine import Engine
+from .engine import Engine, project_file
 from .errors import AutomationError
 
 _making = threading.Lock()
@@ -27,23 +25,15 @@ _making = threading.Lock()
 def find_project(start: Path) -> Path:
     """As Pulumi does: the nearest folder, here or above, that has a project file."""
     for folder in (start := start.resolve(), *start.parents):
-        if _project_file(folder):
+        if project_file(folder):
             return folder
     raise AutomationError(f"there is no Pulumi.yaml in {start} or above it; run this in a kubehatch project")
-
-
-def project_name(folder: Path) -> str:
-    return str(yaml.safe_load((_project_file(folder) or folder / "Pulumi.yaml").read_bytes())["name"])
-
-
-def _project_file(folder: Path) -> Path | None:
-    return next((file for name in ("Pulumi.yaml", "Pulumi.yml") if (file := folder / name).is_file()), None)
 
 
 def make_project(folder: Path, backend: str | None) -> None:
     """A project that is there already is used as it is."""
     with _making:
-        if _project_file(folder):
+        if project_file(folder):
             return
         if (main := folder / "__main__.py").exists():
             raise AutomationError(f"{main} is not a Pulumi program; give the project a folder of its own")
@@ -129,19 +119,19 @@ def anchored(plan: Plan, folder: Path) -> Plan:
 
 
 @contextmanager
-def overlaid(engine: Engine, changes: Mapping[str, Any]) -> Iterator[str | None]:
-    """A copy of the stack file with some settings changed. The user's own is not edited, so a kill cannot spoil it."""
-    if not changes:
+def overlaid(engine: Engine, sections: Mapping[str, Any]) -> Iterator[str | None]:
+    """A copy of the stack file with some top-level settings replaced. A kill then cannot spoil the user's own."""
+    if not sections:
         yield None
         return
     document = _document(engine)
-    config = {
-        f"{NAMESPACE}{name}" if (name := setting_name(key)) else key: decode(value) if isinstance(value, str) else value
-        for key, value in document["config"].items()
-    }
-    config = merge(config, {f"{NAMESPACE}{name}": value for name, value in changes.items()})
-    _write(file := engine.own_file(".overlay.yaml"), document | {"config": config})
+    kept = {key: value for key, value in document["config"].items() if setting_name(key) not in sections}
+    _write(file := engine.own_file(".overlay.yaml"), document | {"config": kept})
     try:
+        secret = {path[0] for path in read_settings(engine).encrypted}
+        for name, value in sections.items():
+            kind = "--secret" if name in secret else "--plaintext"
+            engine.ask("config", "set", kind, "--config-file", str(file), NAMESPACE + name, stdin=json.dumps(value))
         yield str(file)
     finally:
         file.unlink(missing_ok=True)

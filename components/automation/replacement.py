@@ -14,7 +14,7 @@ from .errors import ChangeRefused
 
 class Stage(NamedTuple):
     overlay: dict[str, Any]
-    """Merged over the stack file's settings."""
+    """The top-level settings that differ from the stack file's."""
     plan: Plan
 
 
@@ -22,7 +22,8 @@ def stages(old: Plan | None, settings: Mapping[str, Any], name: str) -> tuple[St
     """Without the node, then with it. Raises ChangeRefused unless both can be done."""
 
     def stage(overlay: dict[str, Any]) -> Stage:
-        return Stage(overlay, resolve(parse(merge(dict(settings), overlay))))
+        merged = merge(settings, overlay)
+        return Stage({key: merged[key] for key in overlay}, resolve(parse(merged)))
 
     new = resolve(parse(settings))
     if name in new.spec.absent:

@@ -7,7 +7,7 @@ from ..spec import Plan, Problem, Version
 from .backup_file import Backup
 from .engine import Engine
 from .errors import AutomationError, ChangeRefused
-from .project import has_settings, project_name, write_settings
+from .project import has_settings, write_settings
 from .run import Run
 from .state import State
 
@@ -17,8 +17,8 @@ _MEMBERSHIP = ("kubehatch:Rollout", "kubehatch:NodeJoin", "kubehatch:WindowsKube
 
 def require_same_stack(engine: Engine, backup: Backup) -> None:
     """The project's and the stack's names are in every resource's URN."""
-    if (project_name(engine.folder), engine.short_name) != (backup.project, backup.stack):
-        ours = f"{project_name(engine.folder)}/{engine.short_name}"
+    if (engine.project["name"], engine.short_name) != (backup.project, backup.stack):
+        ours = f"{engine.project['name']}/{engine.short_name}"
         raise AutomationError(f"the backup is of the stack {backup.project}/{backup.stack}, not {ours}")
 
 

@@ -18,7 +18,7 @@ from .engine import Engine
 from .errors import ChangeRefused, ChecksFailed, Declined, Failure, RunFailed
 from .events import Confirm, NodeInfo, OnEvent, Preview, Result, UpResult
 from .locks import exclusive
-from .progress import Progress
+from .progress import Progress, node_of
 from .project import Settings, overlaid
 from .recovery import recovered
 from .state import State
@@ -79,7 +79,6 @@ class Run:
         self,
         new: Plan,
         overlay: Mapping[str, Any] = frozendict(),
-        refresh: bool = False,
         target: Sequence[str] = (),
         replace: Sequence[str] = (),
     ) -> dict[str, Any]:
@@ -87,7 +86,6 @@ class Run:
         self._expect(new)
         with overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
             done = self.engine.stack.up(
-                refresh=refresh,
                 target=list(target),
                 replace=list(replace),
                 config_file=file,
@@ -96,10 +94,17 @@ class Run:
             )
         return {name: output.value for name, output in done.outputs.items()}
 
-    def refresh(self, target: Sequence[str] = ()) -> None:
+    def refresh(self, target: Sequence[str] = ()) -> frozendict[str, str]:
+        """Returns what has drifted, by node or resource."""
         with self.progress.step("refresh"), self.engine.reporting(self.progress) as options:
             self.engine.stack.refresh(target=list(target), show_secrets=False, **options)
-        self.state = State.read(self.engine)
+        before, self.state = self.state, State.read(self.engine)
+        now = {resource["urn"]: resource.get("outputs", {}).get("drift") for resource in self.state.resources}
+        found = now | {urn: "it is gone" for urn in before.urns("") if urn not in now}
+        drift = {node_of(urn, before.nodes) or urn.rpartition("::")[2]: what for urn, what in found.items() if what}
+        for who, what in drift.items():
+            self.progress.say(f"{who}: drift: {what}")
+        return frozendict(drift)
 
     def result(self) -> Result:
         progress = self.progress

@@ -22,13 +22,12 @@ from .checkup import check_up
 from .engine import Engine
 from .errors import AutomationError, ChangeRefused
 from .events import Confirm, OnEvent, Preview, RefreshResult, Result, UpResult
-from .progress import Progress, node_of
+from .progress import Progress
 from .project import (
     Settings,
     anchored,
     find_project,
     make_project,
-    project_name,
     read_settings,
     stack_file_content,
     write_settings,
@@ -103,12 +102,14 @@ class ClusterStack:
         with running(self._engine, "up", on_event) as run:
             run.use(settings)
             run.require_allowed(plan)
+            if refresh and run.state.resources:
+                run.refresh()
             if checks:
                 run.require_sound(plan)
             # Without a preview, the engine would make new machines before it came to a refusal.
             preview = run.preview(plan) if run.state.resources else run.outline(plan)
             run.agree(preview, confirm)
-            return run.built(plan, run.up(plan, refresh=refresh))
+            return run.built(plan, run.up(plan))
 
     def replace(self, node: str, *, on_event: OnEvent | None = None, confirm: Confirm | None = None) -> UpResult:
         """Takes the node out of the cluster, and builds it again as the settings now describe it."""
@@ -125,16 +126,8 @@ class ClusterStack:
     def refresh(self, *, on_event: OnEvent | None = None) -> RefreshResult:
         """Records in the state how the cluster has drifted. The next `up` mends that."""
         with running(self._engine, "refresh", on_event) as run:
-            before = {resource["urn"] for resource in run.state.resources}
-            run.refresh()
-            after = {resource["urn"]: resource.get("outputs", {}).get("drift") for resource in run.state.resources}
-            found = dict.fromkeys(sorted(before - after.keys()), "it is gone") | after
-            drift = {
-                node_of(urn, run.progress.nodes) or urn.rpartition("::")[2]: str(what)
-                for urn, what in found.items()
-                if what
-            }
-            return RefreshResult(**vars(run.result()), drift=frozendict(drift))
+            drift = run.refresh()
+            return RefreshResult(**vars(run.result()), drift=drift)
 
     def destroy(self, *, on_event: OnEvent | None = None, confirm: Confirm | None = None) -> Result:
         """Deletes the VMs and resets the existing hosts. The stack and its settings stay."""
@@ -197,7 +190,7 @@ class ClusterStack:
                 raise AutomationError("the first `up` has not finished, so there is nothing to back up")
             taken = datetime.now(UTC).isoformat(timespec="seconds")
             contents = (take_snapshot(cluster), run.state, settings, stack_file_content(engine))
-            saved = Backup(project_name(engine.folder), engine.short_name, taken, *contents)
+            saved = Backup(engine.project["name"], engine.short_name, taken, *contents)
             archive.write_private(path, saved.encrypted(passphrase))
         return path
 

@@ -7,6 +7,7 @@ import typer
 
 from ..automation import AutomationError, ChecksFailed, RunFailed
 from ..spec import SettingsError
+from ..transport import StepFailed
 from . import backups, changing, inspecting, offline
 from .plan import plan
 
@@ -41,7 +42,7 @@ def main() -> None:
         _fail(1, *error.problems, "nothing was touched. Mend the above, or pass --skip-checks")
     except RunFailed as error:
         _fail(1, *error.failures)
-    except (AutomationError, OSError) as error:
+    except (AutomationError, StepFailed, OSError) as error:
         _fail(1, error)
 
 

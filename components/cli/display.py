@@ -44,9 +44,12 @@ class Display:
             if not typer.confirm("Go ahead?"):
                 return False
         # Ctrl-C reaches Pulumi too. It must be left to finish its steps and write its state.
-        notice = Message(None, "stopping after the running steps; press Ctrl-C again to abandon them", warning=True)
-        signal.signal(signal.SIGINT, lambda *_: self.show(notice))
+        signal.signal(signal.SIGINT, self._wind_down)
         return True
+
+    def _wind_down(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, self._interrupt)
+        self.show(Message(None, "letting the running steps end; press Ctrl-C again to abandon them", warning=True))
 
     def show(self, event: Event) -> None:
         who = event.node or "cluster"

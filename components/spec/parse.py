@@ -51,6 +51,8 @@ def _explain(error: ErrorDetails) -> Iterator[Problem]:
         yield from cause.problems
     elif error["type"] == "extra_forbidden":
         yield Problem(join_key(path), f"is not a setting; {_suggest([str(part) for part in path])}")
+    elif error["type"] == "string_type" and error["input"] is None:
+        yield Problem(join_key(path), 'has no value; for an empty one, write ""')
     else:
         words = str(cause or _PLAIN_WORDS.get(error["type"], error["msg"].replace("Input should", "must")))
         yield Problem(join_key(path), words)

@@ -25,6 +25,10 @@ _REWRITTEN = re.compile(
     r"[-+]?(0[0-9_]+|0[xXoObB][0-9a-fA-F_]+|[0-9][0-9.]*_[0-9_.]*|[0-9]{19,}|\.(inf|Inf|INF|nan|NaN|NAN))"
     r"|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([Tt ][0-9]{1,2}:[-+0-9:.Z]+)?"
 )
+_NO_BREAK = "a no-break space follows a colon; type a plain space there"
+_PASTED = frozendict(
+    {rb"^ *\t": "indent with spaces, not tabs", rb"^```": "remove the ``` lines", ":\xa0".encode(): _NO_BREAK}
+)
 
 type Path = tuple[str | int, ...]
 
@@ -61,7 +65,7 @@ def read_document(content: bytes) -> dict[str, Any]:
         _require_plain_and_shallow(content)
         roots = list(yaml.compose_all(content, yaml.CSafeLoader))
     except yaml.YAMLError as error:
-        raise _refused((), f"is not valid YAML: {' '.join(str(error).split())}") from None
+        raise _refused((), f"is not valid YAML: {_explain(error, content)}") from None
     if any(later.value for later in roots[1:]):
         raise _refused((), "has more after a `---` line, and Pulumi would pass over that part")
     reader = _Reader()
@@ -73,6 +77,14 @@ def read_document(content: bytes) -> dict[str, Any]:
     if problems := list(_passed_over(document, config)):
         raise SettingsError(problems)
     return document | {"config": config}
+
+
+def _explain(error: yaml.YAMLError, content: bytes) -> str:
+    if not (isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark)):
+        return f"{str(error).partition('\n')[0]}; save it as UTF-8"
+    before = b"\n".join(content.splitlines()[: mark.line + 1])
+    hint = next((f"; {hint}" for sign, hint in _PASTED.items() if re.search(sign, before, re.MULTILINE)), "")
+    return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem}{hint}"
 
 
 def _passed_over(document: dict[str, Any], config: dict[str, Any]) -> Iterator[Problem]:
@@ -164,6 +176,8 @@ class _Reader:
         text = node.value
         if getattr(node, "style", None):
             return text
+        if ":\xa0" in text:
+            self.problems.append(_problem(path, _NO_BREAK))
         if text in _NULLS:
             return None
         if text in ("true", "True", "TRUE", "false", "False", "FALSE"):

@@ -13,7 +13,7 @@ from kubehatch.spec.keys import patterns
 from kubehatch.spec.stackfile import MAX_BYTES, decode
 from tests.lab import tools
 from tests.lab.layout import CHECKOUT
-from tests.unit.plans import DOWNLOADED_IMAGE, HOST_KEY, OWN_ETCD, with_value
+from tests.unit.plans import DOWNLOADED_IMAGE, HOST_KEY, OWN_ETCD, keys, with_value
 
 EXAMPLES = [CHECKOUT / "Pulumi.dev.yaml", *sorted(CHECKOUT.glob("examples/stacks/*.yaml"))]
 CIPHERTEXT = "v1:c2FsdA==:bm90IGZvciB5b3U="
@@ -85,6 +85,12 @@ def test_a_bare_value_that_pulumi_would_rewrite_is_refused(typed):
         ("config:\n  controlPlane: {labels: {1.10: a}}", "does not read this key as typed"),
         ("config:\n  controlPlane: {labels: {a: !!binary aGk=}}", "has a YAML tag on line 2"),
         ("config: {}\n---\nconfig: {protect: true}", "after a `---` line"),
+        (
+            "config:\n\tprotect: true",
+            "line 2, column 1: found character that cannot start any token; indent with spaces",
+        ),
+        ("config:\n  controlPlane:\n    count:\xa03", "controlPlane: a no-break space follows a colon"),
+        ("config:\n  controlPlane: {labels: {a: }}", 'controlPlane.labels.a: has no value; for an empty one, write ""'),
         ("Config:\n  protect: true", "has Config at the top"),
         ("config:\ncontrolPlane: {count: 3}", "has controlPlane at the top"),
         ("config:\n  kubehach:protect: true", "did you mean kubehatch:protect?"),
@@ -121,14 +127,17 @@ def test_an_example_gives_the_same_plan_however_it_is_saved(example):
     assert all(other == first for other in others)
 
 
+WINRM = {"password": "x", "caCertificate": keys().ca.certificate}
 FULL = {
     "kubernetesVersion": "1.34.3",
     "versions": {"containerd": "1.7.24"},
     "network": {"cidr": "10.9.0.0/24"},
-    "image": DOWNLOADED_IMAGE,
     "controlPlane": {"count": 3},
     "absent": ["controller-03"],
-    "workers": {"x": {"count": 1, "hosts": {"h": {"address": "10.9.0.200", "hostKey": HOST_KEY}}}},
+    "workers": {
+        "x": {"count": 1, "hosts": {"h": {"address": "10.9.0.200", "hostKey": HOST_KEY}}},
+        "w": {"os": "windows", "hosts": {"w": {"address": "10.9.0.201", "winrm": WINRM}}},
+    },
     "proxy": {"url": "http://proxy:3128", "username": "u"},
 }
 
@@ -142,7 +151,7 @@ def every_key():
             .replace("hypervisors.*", "hypervisors.local")
             .replace("*", "etcd")
         )
-        parts = key.replace("x.nodes.etcd", "x.nodes.x-01").split(".")
+        parts = key.replace("x.nodes.etcd", "x.nodes.x-01").replace("x.hosts.h.winrm", "w.hosts.w.winrm").split(".")
         if parts[0] not in ("controlPlane", "etcd") or len(parts) < 3:
             yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))
 
@@ -162,6 +171,10 @@ def test_any_setting_may_be_encrypted():
 @pytest.mark.parametrize("key", OWN_ETCD)
 def test_each_part_of_your_own_etcd_may_be_encrypted(key):
     assert reading({"etcd": {"existing": OWN_ETCD | {key: {"secure": CIPHERTEXT}}}}).encrypted
+
+
+def test_a_download_may_have_its_checksum_encrypted():
+    assert reading({"image": DOWNLOADED_IMAGE | {"checksum": {"secure": CIPHERTEXT}}}).plan
 
 
 def test_a_changed_password_rolls_the_nodes_and_hides_no_other_edit():
