@@ -92,6 +92,9 @@ def _roll_kubelet(cluster: LiveCluster, node: Node) -> None:
         if resizing:
             _require_others_can_serve(cluster, node)
             resize.resize(cluster, node)
+        if is_member:
+            # The kubelet's settings come from the cluster, which is down with its only control plane.
+            cluster.until(node.name, "reach the API", lambda: cluster.api.require_ready(cluster.plan.endpoint))
         system.configure_kubelet(cluster, node)
         if is_member:
             await_node(cluster, node)

@@ -53,7 +53,7 @@ def test_a_member_is_exchanged_for_another_while_etcds_flags_change(stack, fleet
     assert fleet["etcd-02"].address not in servers
 
 
-def test_a_cluster_runs_on_an_etcd_that_the_user_already_has(stack, fleet, new_stack):
+def test_a_cluster_runs_on_the_users_own_etcd_and_load_balancer(stack, fleet, new_stack):
     def pem(name):
         return fleet["etcd-03"].run("cat", f"/etc/kubernetes/pki/etcd/{name}")
 
@@ -63,7 +63,12 @@ def test_a_cluster_runs_on_an_etcd_that_the_user_already_has(stack, fleet, new_s
     first_uid = probes.cluster_uid(stack)
     fleet["controller-01"].kill()
     guest = new_stack(settings.for_containers(fleet.control_planes(2)[1:]))
+    guest.configure(endpoint={"loadBalancer": f"{fleet['etcd-03'].address}:7443"})
+    balancer = ["/usr/lib/systemd/systemd-socket-proxyd", f"{fleet['controller-02'].address}:6443"]
+    fleet["etcd-03"].run("systemd-run", "--socket-property=ListenStream=7443", *balancer)
     guest.up(etcd={"existing": existing}, extraArgs={"apiServer": {"etcd-prefix": "/guest"}})
     assert guest.ready_nodes() == {"controller-02"}
     assert probes.cluster_uid(guest) != first_uid
+    assert guest.outputs()["endpoint"] == f"https://{fleet['etcd-03'].address}:7443"
+    assert not probes.holds(fleet["controller-02"], "10.214.0.10")
     assert "PRIVATE KEY" not in guest.pulumi("stack", "export")

@@ -1,11 +1,14 @@
 """One control plane and two workers, on stock container hosts."""
 
 import json
+import subprocess
 
 import pytest
 
 from tests.lab import mirror, settings
 from tests.lab.fleet import Fleet
+from tests.lab.hosts import SSH_KEY
+from tests.lab.waiting import until
 from tests.live import probes
 
 
@@ -18,8 +21,28 @@ def fleet():
 @pytest.fixture(scope="module")
 def stack(fleet, new_stack):
     stack = new_stack(settings.for_containers(fleet.control_planes(1), fleet.workers(2)))
-    stack.first_output = stack.up()
-    return stack
+    # compute-02 is reached in the other ways: another port, the SSH agent, and ~/.ssh/known_hosts.
+    other = fleet["compute-02"]
+    other.run("tee", "/etc/ssh/sshd_config.d/port.conf", input="Port 22\nPort 2222\n")
+    other.run("systemctl", "restart", "ssh")
+    (stack.folder / ".ssh").mkdir()
+    (stack.folder / ".ssh/known_hosts").write_text(f"[{other.address}]:2222 {other.host_key}\n")
+    socket, keyed = stack.folder / "agent", {"ssh": {"key": str(SSH_KEY)}}
+    stack.environment |= {"HOME": str(stack.folder), "SSH_AUTH_SOCK": str(socket)}
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
+        try:
+            until(socket.exists, "the SSH agent")
+            stack.run("ssh-add", str(SSH_KEY))
+            stack.first_output = stack.up(
+                ssh={"key": None},
+                controlPlane={"hosts": {"controller-01": keyed}},
+                workers={
+                    "compute": {"hosts": {"compute-01": keyed, other.name: {"hostKey": None, "ssh": {"port": 2222}}}}
+                },
+            )
+            yield stack
+        finally:
+            agent.kill()
 
 
 def test_every_node_is_ready_when_up_ends(stack):
@@ -81,7 +104,7 @@ def test_no_secret_file_on_a_node_is_readable_by_other_users(stack, fleet):
 
 
 def test_another_stack_refuses_these_hosts_and_its_destroy_leaves_them_alone(stack, fleet, new_stack):
-    other = new_stack(stack.settings)
+    other = new_stack(settings.for_containers(fleet.control_planes(1)))
     assert "belongs to another kubehatch cluster" in other.up("--skip-preview", fails=True)
     other.destroy()
     assert len(stack.ready_nodes()) == 3

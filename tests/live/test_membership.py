@@ -105,6 +105,7 @@ def test_a_control_plane_does_not_leave_if_that_would_cost_the_quorum(stack, fle
     assert "etcd would lose its quorum without controller-04" in output
     assert probes.etcd_voters(fleet["controller-04"]) == controllers(1, 3, 4)
     fleet["controller-03"].start()
+    stack.up(absent=["compute-02"])
 
 
 def test_three_control_planes_become_one(stack, fleet):

@@ -30,23 +30,25 @@ is_due() {
   [[ -e $STATE/renewing ]]
 }
 
+renew() {
+  local names=(all) name output pod container
+  touch "$STATE/renewing"
+  [[ -f $PKI/apiserver.crt ]] || names=(etcd-server etcd-peer etcd-healthcheck-client)
+  for name in "${names[@]}"; do
+    output=$(kubeadm certs renew "$name" --config "$STATE/kubeadm.yaml" --kubeconfig /dev/null 2>&1) || fail "$output"
+  done
+  sync --file-system "$PKI"
+  # etcd reads its certificates afresh for each connection. The API server's health check moves the virtual IP away.
+  for pod in kube-apiserver kube-controller-manager kube-scheduler; do
+    container=$(running_container "$pod")
+    [[ -n $container ]] || continue
+    ctr -n k8s.io tasks kill "$container"
+    poll 60 has_ended "$pod" "$container" || true
+  done
+  rm "$STATE/renewing"
+  echo "renewed its certificates"
+}
+
 lock
+if is_due; then renew; fi
 readmit_kubelet
-is_due || exit 0
-touch "$STATE/renewing"
-
-if [[ -f $PKI/apiserver.crt ]]; then names=(all); else names=(etcd-server etcd-peer etcd-healthcheck-client); fi
-for name in "${names[@]}"; do
-  output=$(kubeadm certs renew "$name" --config "$STATE/kubeadm.yaml" --kubeconfig /dev/null 2>&1) || fail "$output"
-done
-sync --file-system "$PKI"
-
-# etcd reads its certificates afresh for each connection. The API server's health check moves the virtual IP away.
-for pod in kube-apiserver kube-controller-manager kube-scheduler; do
-  container=$(running_container "$pod")
-  [[ -n $container ]] || continue
-  ctr -n k8s.io tasks kill "$container"
-  poll 60 has_ended "$pod" "$container" || true
-done
-rm "$STATE/renewing"
-echo "renewed its certificates"
