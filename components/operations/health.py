@@ -68,13 +68,15 @@ def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
         step = cluster.step(
             node, "resolve", SERVER=str(plan.dns_address), QUERY=wire, PATIENCE=str(0.5 * plan.slowdown)
         )
+        outcome = "no answer"
         with suppress(dns.exception.DNSException):
             answer = dns.message.from_wire(base64.b64decode(cluster.run(node, step)))
             if str(plan.spec.network.service_cidr[1]) in (
                 str(record) for records in answer.answer for record in records
             ):
                 return
-        raise NotYet(f"the DNS Service, {plan.dns_address}, does not resolve {name}")
+            outcome = answer.rcode().name
+        raise NotYet(f"the DNS Service, {plan.dns_address}, does not resolve {name} ({outcome})")
 
     try:
         side_by_side(lambda node: cluster.until(node.name, "check cluster DNS", lambda: resolves(node)), askers)
@@ -97,7 +99,9 @@ def _pod_troubles(cluster: LiveCluster) -> list[str]:
     lines = []
     with suppress(NotYet):
         for pod in cluster.api.items(_SYSTEM_PODS):
-            if not any(status["ready"] for status in pod["status"].get("containerStatuses", [])):
+            if not any(
+                state["type"] == "Ready" and state["status"] == "True" for state in pod["status"].get("conditions", [])
+            ):
                 name = pod["metadata"]["name"]
                 events = cluster.api.items(
                     f"/api/v1/namespaces/kube-system/events?fieldSelector=involvedObject.name={name}"

@@ -5,6 +5,7 @@ from tests.lab import hosts, mirror
 from tests.lab.layout import HOST_NETWORK
 
 VERSION, EARLIER_VERSION = "1.34.3", "1.33.4"
+TIMEOUTS = {"connect": "3m", "join": "150s", "drain": "2m"}
 
 _SITE = {
     "kubernetesVersion": VERSION,
@@ -20,6 +21,7 @@ _CONTAINERS = {
     "kubeProxy": {"conntrack": {"maxPerCore": 0}},
     # Every host sees the machine's one disk, which others fill too.
     "kubelet": {"imageGCHighThresholdPercent": 100, "evictionHard": {"nodefs.available": "1Gi"}},
+    "timeouts": TIMEOUTS,
     "ignorePreflightErrors": ["SystemVerification"],
 }
 

@@ -50,7 +50,7 @@ def test_a_host_that_never_answers_ends_up_at_its_deadline(stack, host):
 def test_a_wrong_host_key_is_refused(stack, host):
     output = failure(stack, controlPlane={"hosts": {host.name: {"hostKey": Host("impostor", 99).host_key}}})
     assert f"controller-01: connect: {host.address} offered the host key SHA256:" in output
-    stack.configure(controlPlane=settings.pool([host]), timeouts=None)
+    stack.configure(controlPlane=settings.pool([host]), timeouts=settings.TIMEOUTS)
 
 
 def test_a_missing_file_is_named(stack):
@@ -76,7 +76,7 @@ def test_ready_nodes_are_no_success_while_the_pod_network_cannot_start(stack):
 
 
 def test_once_all_is_mended_the_next_up_finishes(stack):
-    stack.up(containerd={"plugins": {CRI: {"cni": None}}}, timeouts=None)
+    stack.up(containerd={"plugins": {CRI: {"cni": None}}}, timeouts=settings.TIMEOUTS)
     probes.require_dns_from_a_pod(stack, "client")
 
 

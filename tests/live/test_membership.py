@@ -47,7 +47,7 @@ def test_a_worker_that_a_disruption_budget_holds_does_not_leave(stack, fleet):
 
 
 def test_a_worker_and_the_first_control_plane_are_removed_by_name(stack, fleet):
-    stack.up(absent=["compute-02", "controller-01"], timeouts=None)
+    stack.up(absent=["compute-02", "controller-01"], timeouts=settings.TIMEOUTS)
     assert {node["metadata"]["name"] for node in stack.get("nodes")["items"]} == {*controllers(2, 3), "compute-01"}
     assert probes.etcd_voters(fleet["controller-02"]) == controllers(2, 3)
     for name in ("compute-02", "controller-01"):
@@ -68,7 +68,7 @@ def test_a_control_plane_join_that_fails_halfway_leaves_no_learner_after_the_nex
     with pytest.raises(AssertionError, match="isLearner"):
         probes.etcd_voters(fleet["controller-02"])
     fleet["controller-01"].run("nft", "delete", "table", "inet", "fault")
-    stack.up(timeouts=None)
+    stack.up(timeouts=settings.TIMEOUTS)
     assert probes.etcd_voters(fleet["controller-02"]) == controllers(1, 2, 3)
 
 
@@ -84,7 +84,7 @@ def test_a_wiped_first_control_plane_never_starts_a_second_cluster(stack, fleet)
 def test_it_rejoins_once_the_others_are_back(stack, fleet):
     for name in controllers(2, 3):
         fleet[name].start()
-    stack.up(timeouts=None)
+    stack.up(timeouts=settings.TIMEOUTS)
     assert {probes.cluster_uid(stack, host) for host in fleet.control_planes(3)} == {stack.uid}
     assert probes.etcd_voters(fleet["controller-01"]) == controllers(1, 2, 3)
 

@@ -33,7 +33,10 @@ def test_scheduled_snapshots_are_taken_and_bounded_in_number(stack, fleet):
     ("edit", "reason"),
     [
         ({"kubernetesVersion": "1.33.4"}, "cannot be downgraded"),
-        ({"kubernetesVersion": "1.36.3", "versions": {"containerd": "2.3.4"}}, "skips a minor release"),
+        (
+            {"kubernetesVersion": "1.36.3", "versions": {"containerd": "2.3.4"}, "containerd": None},
+            "skips a minor release",
+        ),
         ({"network": {"podCidr": "172.20.0.0/16"}}, "network.podCidr: cannot change"),
         (
             {"kubernetesVersion": "1.35.4", "extraArgs": {"kubelet": {"pod-infra-container-image": "pause"}}},
@@ -51,7 +54,7 @@ def test_a_version_bump_previews_as_a_version_bump(stack):
     stack.configure(kubernetesVersion=settings.VERSION)
     assert '"1.34.3" => "1.34.9"' in output
     assert "[secret] =>" not in output
-    assert "prepare" not in output
+    assert "command:remote" not in output
 
 
 def test_arguments_settings_names_and_mirrors_change_on_a_live_cluster(stack, fleet):
@@ -90,7 +93,7 @@ def test_a_flag_that_stops_the_api_server_is_put_back_by_itself(stack):
     assert "kube-apiserver did not come up with the new settings, and was put back" in output
     assert "unknown flag: --no-such-flag" in output
     probes.await_output(stack, "ok", "get", "--raw=/readyz")
-    stack.up(extraArgs={"apiServer": {"no-such-flag": None}}, timeouts=None)
+    stack.up(extraArgs={"apiServer": {"no-such-flag": None}}, timeouts=settings.TIMEOUTS)
     assert "no-such-flag" not in stack.kubectl("get", "configmap/kubeadm-config", "-n=kube-system", "-o=yaml")
 
 
