@@ -15,6 +15,7 @@ lazy from .kubeadm.roster import Roster
 lazy from .machines.machine import Machine
 lazy from .machines.network import Network
 lazy from .spec import ClusterSpec, SettingsError
+lazy from .windows.kubelet import WindowsKubelet
 
 __all__ = [
     "Cluster",
@@ -29,5 +30,6 @@ __all__ = [
     "Rollout",
     "Roster",
     "SettingsError",
+    "WindowsKubelet",
     "settings_from_config",
 ]

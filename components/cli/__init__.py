@@ -10,6 +10,7 @@ from ..spec import SettingsError
 from ..transport import StepFailed
 from . import backups, changing, inspecting, offline
 from .plan import plan
+from .windows_image import windows_image
 
 app = typer.Typer(
     help="Kubernetes on your own libvirt hosts.",
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Without a cluster": (offline.validate, plan, offline.render, offline.schema),
+    "Without a cluster": (offline.validate, plan, offline.render, offline.schema, windows_image),
     "Change a cluster": (changing.up, changing.replace, changing.destroy, backups.restore),
     "Look at a cluster": (
         inspecting.doctor,

@@ -21,7 +21,9 @@ class LoginProvider(Provider):
         with live_cluster(props) as cluster:
             node = cluster.plan.by_name[props["node"]]
             try:
-                cluster.connection(node).open(cluster.plan.deadline("connect"))
+                # A sysprepped image runs Windows Setup and restarts before it answers.
+                sets_up = node.vm and node.os == "windows"
+                cluster.connection(node).open(cluster.plan.deadline("prepare" if sets_up else "connect"))
             except Unreachable as failure:
                 if not node.vm:
                     raise

@@ -4,7 +4,7 @@ from contextlib import nullcontext, suppress
 
 from ..spec import Node, Role
 from ..transport import NotYet, StepFailed
-from . import nodes, resize
+from . import nodes, resize, windows_objects
 from .drain import drained
 from .etcd import Etcd
 from .live import BRIEFLY, LiveCluster
@@ -60,6 +60,9 @@ def evict(cluster: LiveCluster, node: Node) -> None:
                 etcd.remove(member)
     if node.role is not Role.ETCD:
         cluster.until(node.name, "delete its Node", lambda: cluster.api.delete(f"{nodes.NODES}/{node.name}"))
+    # Whatever its system: that of a node which left in a failed run is not known.
+    if node.role is Role.WORKER:
+        windows_objects.revoke_kube_proxy_token(cluster, node)
 
 
 def reset(cluster: LiveCluster, node: Node, for_good: bool = False, patience: float | None = None) -> None:

@@ -51,7 +51,7 @@ def _readmit_if_expired(cluster: LiveCluster, node: Node) -> Node | None:
 def check_dns(cluster: LiveCluster, arrived: Iterable[Node]) -> None:
     cluster.until("cluster", "spread its DNS pods", lambda: health.spread_dns(cluster))
     askers = {cluster.until("cluster", "check cluster DNS", cluster.control_plane)}
-    health.await_dns(cluster, askers | {node for node in arrived if node.os == "linux"})
+    health.await_dns(cluster, askers | set(arrived))
 
 
 def label_drift(cluster: LiveCluster) -> str:

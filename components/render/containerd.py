@@ -23,11 +23,14 @@ def layout(plan: Plan, *, pause: str, registries: str, runtime: Document) -> Doc
     return {"version": 3, "plugins": {"io.containerd.cri.v1.runtime": runtime, "io.containerd.cri.v1.images": images}}
 
 
+def cni_plugins(plan: Plan, folder: str) -> Document:
+    """A distribution's build may look for the plugins elsewhere. The key became a list in 2.1."""
+    return {"bin_dirs": [folder]} if plan.spec.versions.containerd >= (2, 1) else {"bin_dir": folder}
+
+
 def configuration(plan: Plan) -> str:
     runc = {"runtime_type": "io.containerd.runc.v2", "options": {"SystemdCgroup": True}}
-    # A distribution's build may look for the plugins elsewhere. The key became a list in 2.1.
-    cni = {"bin_dirs": [CNI_PLUGINS]} if plan.spec.versions.containerd >= (2, 1) else {"bin_dir": CNI_PLUGINS}
-    runtime = {"containerd": {"runtimes": {"runc": runc}}, "cni": cni}
+    runtime = {"containerd": {"runtimes": {"runc": runc}}, "cni": cni_plugins(plan, CNI_PLUGINS)}
     ours = layout(plan, pause=pause_image(plan), registries=REGISTRIES, runtime=runtime)
     return tomli_w.dumps(merge(ours, plan.spec.containerd))
 

@@ -49,7 +49,7 @@ def containerd_command(plan: Plan) -> list[str]:
 
 def containerd_files(plan: Plan) -> dict[str, str]:
     registries = f"{STATE}/certs.d"
-    cni = _plugins(plan, "C:/opt/cni/bin") | {"conf_dir": CNI_CONFIGURATION}
+    cni = containerd.cni_plugins(plan, "C:/opt/cni/bin") | {"conf_dir": CNI_CONFIGURATION}
     configuration = containerd.layout(plan, pause=PAUSE_IMAGE, registries=registries, runtime={"cni": cni})
     files = {f"{STATE}/containerd.toml": tomli_w.dumps(configuration)}
     for registry, hosts in containerd.registry_hosts(plan).items():
@@ -120,7 +120,3 @@ def bridge_configuration(plan: Plan, node: Node) -> Document:
         ],
     }
     return {"cniVersion": "0.3.1", "name": NETWORK, "plugins": [bridge]}
-
-
-def _plugins(plan: Plan, folder: str) -> Document:
-    return {"bin_dirs": [folder]} if plan.spec.versions.containerd >= (2, 1) else {"bin_dir": folder}

@@ -162,7 +162,7 @@ class ClusterSpec(Section):
     kubelet: Document = Field(default_factory=dict)
     """Fields of `KubeletConfiguration`, merged over kubehatch's."""
     kube_proxy: Document = Field(default_factory=dict)
-    """Fields of `KubeProxyConfiguration`, merged over kubehatch's."""
+    """Fields of `KubeProxyConfiguration` on Linux, merged over kubehatch's."""
     containerd: Document = Field(default_factory=dict)
     """Tables of containerd's `config.toml` on Linux, merged over kubehatch's."""
     patches: dict[PatchName, Patch] = Field(default_factory=dict)

@@ -2,8 +2,10 @@
 
 import configparser
 import io
+import os
 import shutil
 import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +22,8 @@ from kubehatch.operations.windows_logins import winrm_target
 from kubehatch.spec import SettingsError, parse, resolve
 from kubehatch.transport import StepFailed
 from kubehatch.transport.winrm import WinRmConnection
+from tests.lab import tools
+from tests.lab.stack import Stack
 from tests.lab.waiting import until
 from tests.lab.windows.loopback import Loopback
 
@@ -129,3 +133,16 @@ def test_after_its_config_drives_script_a_vm_takes_the_generated_password_with_t
         connection.open(0)
         with pytest.raises(StepFailed, match="refused the password of Administrator"):
             host.connect(ca_certificate=target.ca_certificate, server_name=target.server_name).open(0)
+
+
+@needs_qemu
+def test_the_command_takes_the_product_key_from_the_stacks_secret(recipe, tmp_path, monkeypatch):
+    tools.install()
+    monkeypatch.setenv("PATH", f"{tools.BIN}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PULUMI_SKIP_UPDATE_CHECK", "true")
+    stack = Stack(tmp_path / "project", {"emulation": True})
+    stack.pulumi("config", "set", "--secret", "--path", "windows.productKey", KEY)
+    files = ["--iso", str(recipe.iso), "--virtio", str(recipe.virtio), "--cloudbase-init", str(recipe.cloudbase_init)]
+    output = stack.run(str(Path(sys.executable).with_name("kubehatch")), "windows-image", "win.qcow2", *files)
+    assert "with a product key" in output and KEY not in output + stack.file.read_text()
+    assert (stack.folder / "win.qcow2").exists()
