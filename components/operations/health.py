@@ -65,28 +65,18 @@ def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
     def resolves(node: Node) -> None:
         query = dns.message.make_query(name, "A")
         wire = base64.b64encode(query.to_wire()).decode()
-<<<<<<< ours
-        step = cluster.step(
-            node, "resolve", SERVER=str(plan.dns_address), QUERY=wire, PATIENCE=str(0.5 * plan.slowdown)
-        )
-        outcome = "no answer"
-=======
         # On Windows only pods reach a Service's address, so the host asks a DNS pod. That still takes the routes.
         server = _dns_pod_address(cluster) if node.os == "windows" else str(plan.dns_address)
         step = cluster.step(node, "resolve", SERVER=server, QUERY=wire, PATIENCE=str(0.5 * plan.slowdown))
->>>>>>> theirs
+        outcome = "no answer"
         with suppress(dns.exception.DNSException):
             answer = dns.message.from_wire(base64.b64decode(cluster.run(node, step)))
             if str(plan.spec.network.service_cidr[1]) in (
                 str(record) for records in answer.answer for record in records
             ):
                 return
-<<<<<<< ours
             outcome = answer.rcode().name
-        raise NotYet(f"the DNS Service, {plan.dns_address}, does not resolve {name} ({outcome})")
-=======
-        raise NotYet(f"cluster DNS at {server} does not resolve {name}")
->>>>>>> theirs
+        raise NotYet(f"cluster DNS at {server} does not resolve {name} ({outcome})")
 
     try:
         side_by_side(lambda node: cluster.until(node.name, "check cluster DNS", lambda: resolves(node)), askers)
