@@ -25,6 +25,18 @@
     </disk>
   </xsl:template>
 
+  <!-- For emulation, x86-64-v2 and no more: programs would use the wide vector instructions, which emulate slowly. -->
+  <xsl:template match="/domain/cpu[@mode='maximum']">
+    <cpu mode="custom" match="exact" check="none">
+      <model>qemu64</model>
+      <feature policy="require" name="ssse3"/>
+      <feature policy="require" name="sse4.1"/>
+      <feature policy="require" name="sse4.2"/>
+      <feature policy="require" name="popcnt"/>
+      <feature policy="disable" name="svm"/>
+    </cpu>
+  </xsl:template>
+
   <!-- The provider's default is SPICE, which some QEMUs lack, and a screen would be open to every local user. -->
   <xsl:template match="graphics">
     <serial type="pty">

@@ -104,7 +104,8 @@ class LiveCluster:
 
     def until[T](self, node: str, step: str, condition: Callable[[], T], seconds: float | None = None) -> T:
         try:
-            return wait_until(node, step, self.plan.deadline("join") if seconds is None else seconds, condition)
+            deadline = self.plan.deadline("join") if seconds is None else seconds
+            return wait_until(node, step, deadline, condition, pace=self.plan.slowdown)
         except ApiRefusal as refusal:
             raise StepFailed(node, step, str(refusal)) from None
 

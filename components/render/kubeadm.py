@@ -22,9 +22,9 @@ _QUICK_DNS = {
 
 # An emulated API server can stall for longer than a lease lasts, and a component that loses its lease exits.
 _PATIENT_LEADER = {
-    "leader-elect-lease-duration": "75s",
-    "leader-elect-renew-deadline": "60s",
-    "leader-elect-retry-period": "5s",
+    "leader-elect-lease-duration": "30s",
+    "leader-elect-renew-deadline": "25s",
+    "leader-elect-retry-period": "3s",
 }
 
 

@@ -11,9 +11,17 @@ class NotYet(Exception):
 
 
 def wait_until[T](
-    node: str, step: str, seconds: float, condition: Callable[[], T], failure: type[StepFailed] = StepFailed
+    node: str,
+    step: str,
+    seconds: float,
+    condition: Callable[[], T],
+    failure: type[StepFailed] = StepFailed,
+    pace: int = 1,
 ) -> T:
-    """Call `condition` until it stops raising NotYet. Past the deadline, its last reason is the cause."""
+    """Call `condition` until it stops raising NotYet. Past the deadline, its last reason is the cause.
+
+    A higher `pace` asks less often, for hosts so slow that the asking would hold them up.
+    """
     start = time.monotonic()
     while True:
         try:
@@ -23,4 +31,4 @@ def wait_until[T](
             if waited >= seconds:
                 raise failure(node, step, f"{reason} (gave up after {waited:.0f} s)") from None
         # Quick at first, since most waits are short; slower later, so that a long one costs little.
-        time.sleep(min(0.1 + waited / 30, 1, seconds - waited))
+        time.sleep(min(0.1 * pace**2 + waited / 30, pace, seconds - waited))
