@@ -19,7 +19,7 @@ from kubehatch.transport.winrm import WinRmConnection, WinRmTarget
 from tests.lab import settings
 from tests.lab.stack import Stack
 from tests.lab.waiting import until
-from tests.lab.windows import downloads, hosts
+from tests.lab.windows import hosts
 from tests.live import probes
 
 IMAGE = os.environ.get("KUBEHATCH_WINDOWS_IMAGE")
@@ -49,10 +49,8 @@ else:
 
     @pytest.fixture(scope="module")
     def windows():
-        downloads.publish()
-        (host,) = hosts.start(1)
-        yield host
-        host.remove()
+        with hosts.running(1) as (host,):
+            yield host
 
     @pytest.fixture(scope="module")
     def stack(fleet, new_stack, windows):

@@ -13,10 +13,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def windows():
-    downloads.publish()
-    (host,) = hosts.start(1)
-    yield host
-    host.remove()
+    with hosts.running(1) as (host,):
+        yield host
 
 
 @pytest.fixture(scope="module")

@@ -6,18 +6,15 @@ import pytest
 
 from tests.lab import settings
 from tests.lab.waiting import until
-from tests.lab.windows import downloads, hosts
+from tests.lab.windows import hosts
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def eight():
-    downloads.publish()
-    made = hosts.start(8)
-    yield made
-    for host in made:
-        host.remove()
+    with hosts.running(8) as made:
+        yield made
 
 
 def test_eight_nodes_prepare_at_once(fleet, new_stack, eight):

@@ -4,6 +4,7 @@ import json
 import socket
 import tarfile
 import tempfile
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tests.lab import fleet, hosts, settings, tools
 from tests.lab.cache import Part
 from tests.lab.layout import SOURCE
 from tests.lab.waiting import until
-from tests.lab.windows import drive
+from tests.lab.windows import downloads, drive
 
 _HERE = SOURCE / "windows"
 # Only its name is used: a digest of what the template is made from.
@@ -61,15 +62,22 @@ class WindowsHost(hosts.Host):
             return probe.connect_ex((self.address, drive.PORT)) == 0
 
 
-def start(count, first=1):
-    """Fresh hosts, from win-01 on. The caller removes them."""
-    made = [WindowsHost(f"win-{number:02}", 150 + number, _template()) for number in range(first, first + count)]
-    for host in made:
-        host.remove()
-    hosts.start_all(made)
-    for host in made:
-        host.start()
-    return made
+@contextmanager
+def running(count):
+    """Fresh hosts, from win-01 on, and their downloads on the mirror."""
+    downloads.publish()
+    made = [WindowsHost(f"win-{number:02}", 150 + number, _template()) for number in range(1, count + 1)]
+    try:
+        for host in made:
+            host.remove()
+        # This only boots them side by side. Their own `start` then installs the stand-in.
+        hosts.start_all(made)
+        for host in made:
+            host.start()
+        yield made
+    finally:
+        for host in made:
+            host.remove()
 
 
 def pool(members):
