@@ -89,6 +89,9 @@ def _report(line: str) -> None:
 
 def with_drift(props: Props, found: str) -> Props:
     """A resource's outputs after a refresh. While `drift` is there, the next `up` mends it."""
+    if found:
+        # Pulumi shows nothing of an output that a refresh changed.
+        _report(f"{props.get('node', 'cluster')}: {found}")
     return {key: value for key, value in props.items() if key != "drift"} | ({"drift": found} if found else {})
 
 

@@ -116,7 +116,7 @@ def test_a_resized_vm_keeps_its_data(stack):
 def test_a_paused_vm_is_reported_as_that_and_a_deleted_one_is_mended_by_a_refresh(stack):
     [domain] = virsh("list", "--name").split()
     virsh("suspend", domain)
-    assert "its VM is paused" in stack.pulumi("refresh", "--preview-only", "--diff")
+    assert "controller-01: its VM is paused" in stack.pulumi("refresh", "--preview-only")
     virsh("destroy", domain)
     virsh("undefine", domain)
     stack.up("--refresh", "--skip-preview")
