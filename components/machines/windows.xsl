@@ -4,23 +4,26 @@
     <features>
       <xsl:apply-templates select="node()"/>
       <!-- Without Hyper-V's interfaces, Windows is slow, and takes a busy hypervisor for a hung processor. -->
-      <hyperv>
-        <relaxed state="on"/>
-        <vapic state="on"/>
-        <spinlocks state="on" retries="8191"/>
-        <vpindex state="on"/>
-        <runtime state="on"/>
-        <synic state="on"/>
-        <stimer state="on"/>
-        <tlbflush state="on"/>
-        <ipi state="on"/>
-      </hyperv>
+      <!-- Only KVM has them: an emulating QEMU refuses to start. -->
+      <xsl:if test="/domain/@type = 'kvm'">
+        <hyperv>
+          <relaxed state="on"/>
+          <vapic state="on"/>
+          <spinlocks state="on" retries="8191"/>
+          <vpindex state="on"/>
+          <runtime state="on"/>
+          <synic state="on"/>
+          <stimer state="on"/>
+          <tlbflush state="on"/>
+          <ipi state="on"/>
+        </hyperv>
+      </xsl:if>
     </features>
     <clock offset="utc">
       <timer name="rtc" tickpolicy="catchup"/>
       <timer name="pit" tickpolicy="delay"/>
       <timer name="hpet" present="no"/>
-      <timer name="hypervclock" present="yes"/>
+      <xsl:if test="/domain/@type = 'kvm'"><timer name="hypervclock" present="yes"/></xsl:if>
     </clock>
   </xsl:template>
 

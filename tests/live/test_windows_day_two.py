@@ -21,7 +21,7 @@ def windows():
 def stack(new_stack, windows):
     with Fleet(version=settings.EARLIER_VERSION) as fleet:
         first = settings.for_containers(fleet.control_planes(1), kubernetesVersion=settings.EARLIER_VERSION)
-        yield new_stack(first | {"workers": {"win": hosts.pool([windows])}})
+        yield new_stack(first | {"workers": {"win": hosts.pool([windows])}, "timeouts": {"join": "2m"}})
 
 
 def running(windows, program):

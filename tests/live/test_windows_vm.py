@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from kubehatch.machines import machine
+from kubehatch.spec import parse, resolve
 from tests.lab import settings
 
 
@@ -39,11 +41,27 @@ def domain(stack):
     return ElementTree.fromstring(virsh("dumpxml", running[0]))
 
 
-def test_libvirt_runs_the_domain_with_enlightenments_a_utc_clock_and_virtio(domain):
+def test_libvirt_accepts_the_enlightenments_of_a_kvm_domain(tmp_path):
+    """The lab has no KVM, so this one is defined as an emulated domain, and never started."""
+    node = resolve(parse({"workers": {"win": {"os": "windows", "image": "./w.qcow2"}}})).by_name["win-01"]
+    (tmp_path / "xsl").write_text(machine._xslt(node, "0123456789", "/nowhere"))
+    (tmp_path / "plain").write_text(
+        '<domain type="kvm"><name>enlightened</name><memory>65536</memory><os><type arch="x86_64">hvm</type></os>'
+        '<features><acpi/></features><cpu mode="maximum"/></domain>'
+    )
+    (tmp_path / "xml").write_text(run("xsltproc", tmp_path / "xsl", tmp_path / "plain").replace('"kvm"', '"qemu"'))
+    virsh("define", "--validate", tmp_path / "xml")
+    try:
+        domain = ElementTree.fromstring(virsh("dumpxml", "enlightened"))
+    finally:
+        virsh("undefine", "enlightened")
     assert {"relaxed", "vapic", "spinlocks", "synic", "stimer"} <= {on.tag for on in domain.find("features/hyperv")}
+    assert domain.find("clock/timer[@name='hypervclock']").get("present") == "yes"
+
+
+def test_libvirt_runs_the_domain_with_a_utc_clock_virtio_and_no_nested_virtualisation(domain):
     assert domain.find("features/acpi") is not None
     assert domain.find("clock").get("offset") == "utc"
-    assert domain.find("clock/timer[@name='hypervclock']").get("present") == "yes"
     assert domain.find("cpu/feature[@name='vmx']").get("policy") == "disable"
     assert domain.find("devices/disk[@device='disk']/target").get("bus") == "virtio"
 
