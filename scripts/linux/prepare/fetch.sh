@@ -22,6 +22,11 @@ download() {
     fail "cannot download $1: ${error##*$'\n'}"
 }
 
+# Publishers write a bare digest, or a digest and a file name on each line. runc wraps those in a PGP signature.
+published_digest() {
+  tr -d '\r*' | awk -v file="$1" 'length($1) == 64 && $1 !~ /[^0-9a-fA-F]/ && (NF == 1 || $2 == file) {print $1}'
+}
+
 # fetch NAME VERSION URL CHECKSUM_URL
 fetch() {
   local name=$1 folder=/opt/kubehatch/$1-$2 url=$3 checksum_url=$4 expected actual
@@ -31,8 +36,7 @@ fetch() {
   install -dm 755 /opt/kubehatch "$folder.new"
   download "$checksum_url" "$name.sums"
   download "$url" "$folder.new/$name"
-  # Publishers write a bare digest, or a digest and a file name on each line.
-  expected=$(tr -d '\r*' <"$name.sums" | awk -v file="${url##*/}" 'length($1) == 64 && (NF == 1 || $2 == file) {print $1}')
+  expected=$(published_digest "${url##*/}" <"$name.sums")
   actual=$(openssl dgst -sha256 -r "$folder.new/$name")
   if [[ ${actual%% *} != "${expected,,}" ]]; then
     rm -rf "$folder.new"
