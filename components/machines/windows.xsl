@@ -27,7 +27,7 @@
     </clock>
   </xsl:template>
 
-  <xsl:template match="/domain/cpu">
+  <xsl:template match="/domain/cpu" priority="1">
     <cpu>
       <xsl:apply-templates select="@*|node()"/>
       <!-- With nested virtualisation on offer, the Hyper-V feature would put Windows itself under a hypervisor. -->

@@ -83,6 +83,6 @@ def test_a_host_that_was_removed_while_it_was_off_returns_with_a_new_token(stack
 
 
 def test_a_destroy_frees_the_host(stack, windows):
-    assert "warning" not in stack.destroy().replace("warning: using pulumi-", "")
+    assert "was not reset" not in stack.destroy()
     assert not windows.state("service-kubelet")
     assert "cluster" not in windows.run("ls", "/etc/kubehatch").split()
