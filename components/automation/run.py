@@ -102,8 +102,6 @@ class Run:
         now = {resource["urn"]: resource.get("outputs", {}).get("drift") for resource in self.state.resources}
         found = now | {urn: "it is gone" for urn in before.urns("") if urn not in now}
         drift = {node_of(urn, before.nodes) or urn.rpartition("::")[2]: what for urn, what in found.items() if what}
-        for who, what in drift.items():
-            self.progress.say(f"{who}: drift: {what}")
         return frozendict(drift)
 
     def result(self) -> Result:

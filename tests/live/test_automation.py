@@ -24,7 +24,6 @@ from kubehatch.automation.run import running
 from kubehatch.render.documents import merge
 from tests.lab import mirror, settings
 from tests.lab.layout import HOST_NETWORK
-from tests.lab.waiting import until
 from tests.live.commands import kill, kubehatch, reach
 from tests.unit.plans import AWKWARD
 
@@ -112,8 +111,7 @@ def test_a_vm_that_no_state_records_is_made_again_and_so_is_a_lost_hypervisors(n
         latest["resources"].remove(domain)
         latest["pending_operations"] = [{"resource": domain, "type": "creating"}]
         file.write_text(json.dumps(state))
-        kill(*reach(stack, "controller-01: prepare", "up", "--yes"))
-        assert kubehatch(stack, "ssh", "controller-01", "--", "hostname") == "controller-01\n"
+        kill(*reach(stack, "controller-01: connect", "up", "--yes", "--refresh"))
 
         [name] = virsh("list", "--all", "--name")
         site = name.removesuffix("-controller-01")
@@ -127,8 +125,7 @@ def test_a_vm_that_no_state_records_is_made_again_and_so_is_a_lost_hypervisors(n
         engine = Engine(stack.folder, stack.name, stack.environment)
         with running(engine, "restore", print) as run:
             remake_machines(run, read_settings(engine).plan)
-        login = ("kubehatch", "ssh", "controller-01", "--", "true")
-        until(lambda: not stack.start(*login, stderr=subprocess.DEVNULL).wait(), "the new VM's login", seconds=300)
+        assert kubehatch(stack, "ssh", "controller-01", "--", "hostname") == "controller-01\n"
     finally:
         kubehatch(stack, "destroy", "--yes")
     assert not virsh("list", "--all", "--name")

@@ -37,6 +37,7 @@ def require_restored(stack, names):
     stack.expect_no_changes()
 
 
+@pytest.mark.slow
 def test_a_new_workstation_restores_onto_a_reinstalled_control_plane(fleet, new_stack):
     [control_plane], workers = fleet.control_planes(1), fleet.workers(1)
     stack, file = built_and_saved(new_stack, settings.for_containers([control_plane], workers))
