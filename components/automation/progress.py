@@ -20,7 +20,6 @@ _STEPS = frozendict(
     Sweep=("", "sweep pool"),
     ImageFile=("fetch image", ""),
     Volume=("make disk", "delete disk"),
-    CloudInitDisk=("make seed disk", "delete seed disk"),
     Domain=("start VM", "delete VM"),
     Login=("connect", ""),
     Command=("prepare", ""),

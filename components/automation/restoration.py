@@ -1,7 +1,8 @@
 """The steps of a restore that concern the stack. `operations.backup` has those that concern the nodes."""
 
 import json
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..spec import Plan, Problem, Version
 from .backup_file import Backup
@@ -9,9 +10,11 @@ from .engine import Engine
 from .errors import AutomationError, ChangeRefused
 from .project import has_settings, write_settings
 from .run import Run
-from .state import State
+from .state import Resource, State
 
 _MACHINES = "**$kubehatch:machines:**"
+_VOLUME = "libvirt:index/volume:"
+_NOTES = ("kubehatch:Hypervisor", "kubehatch:ImageFile")
 _MEMBERSHIP = ("kubehatch:Rollout", "kubehatch:NodeJoin", "kubehatch:WindowsKubelet", "kubehatch:Roster")
 
 
@@ -55,18 +58,19 @@ def require_restorable(plan: Plan, applied: Version, saved: Version) -> None:
 
 def remake_machines(run: Run, plan: Plan) -> None:
     """Makes the network, the pool and the VMs that are gone, and starts those that are off."""
-    if not (known := run.state.urns("libvirt:")):
+    if not plan.vms:
         return
-    run.refresh(known)
-    gone = " ".join(set(known) - set(run.state.urns("libvirt:")))
-    # These two hold facts about the workstation and the hypervisor, which may be new ones.
-    stale = [
-        resource["urn"]
-        for resource in run.state.resources
-        if (resource["type"].endswith(":Hypervisor") and ":Network::" in gone and ":Pool::" in gone)
-        or (resource["type"].endswith(":ImageFile") and gone and not Path(resource["outputs"]["path"]).exists())
-    ]
-    run.up(plan, target=[_MACHINES], replace=stale)
+    # The provider fails to read a volume whose pool is gone, so the volumes come second.
+    if others := sorted({*run.state.urns("libvirt:")} - {*run.state.urns(_VOLUME)}):
+        run.refresh(others)
+    is_bare = not run.state.urns("libvirt:index/pool:") and not run.state.urns("libvirt:index/domain:")
+    if is_bare:
+        # With them goes what was noted of the old hypervisor, and of the old workstation's copy of each image.
+        noted = [resource["urn"] for resource in run.state.resources if resource["type"].endswith(_NOTES)]
+        _forget(run.engine, {*run.state.urns(_VOLUME), *noted})
+    elif volumes := run.state.urns(_VOLUME):
+        run.refresh(volumes)
+    run.up(plan, target=[_MACHINES])
 
 
 def distrust_membership(engine: Engine) -> None:
@@ -74,8 +78,24 @@ def distrust_membership(engine: Engine) -> None:
 
     A refresh would not do: it logs in with the old host keys, and cannot see that the cluster's records went back.
     """
+    with _editing(engine) as resources:
+        for resource in resources:
+            if resource["type"].endswith(_MEMBERSHIP):
+                resource["outputs"]["drift"] = "etcd was restored"
+
+
+def _forget(engine: Engine, urns: set[str]) -> None:
+    """As a refresh forgets what is gone. `pulumi state delete` would take all that depends on these too."""
+    with _editing(engine) as resources:
+        resources[:] = [resource for resource in resources if resource["urn"] not in urns]
+        for resource in resources:
+            for needs in (resource.get("dependencies"), *resource.get("propertyDependencies", {}).values()):
+                if needs:
+                    needs[:] = [urn for urn in needs if urn not in urns]
+
+
+@contextmanager
+def _editing(engine: Engine) -> Iterator[list[Resource]]:
     export = json.loads(engine.ask("stack", "export"))
-    for resource in export["deployment"]["resources"]:
-        if resource["type"].endswith(_MEMBERSHIP):
-            resource["outputs"]["drift"] = "etcd was restored"
+    yield export["deployment"]["resources"]
     engine.ask("stack", "import", stdin=json.dumps(export))

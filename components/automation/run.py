@@ -75,19 +75,12 @@ class Run:
         if confirm and not confirm(preview):
             raise Declined("nothing was changed")
 
-    def up(
-        self,
-        new: Plan,
-        overlay: Mapping[str, Any] = frozendict(),
-        target: Sequence[str] = (),
-        replace: Sequence[str] = (),
-    ) -> dict[str, Any]:
+    def up(self, new: Plan, overlay: Mapping[str, Any] = frozendict(), target: Sequence[str] = ()) -> dict[str, Any]:
         """Returns the stack's outputs."""
         self._expect(new)
         with overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
             done = self.engine.stack.up(
                 target=list(target),
-                replace=list(replace),
                 config_file=file,
                 show_secrets=False,
                 **options,
