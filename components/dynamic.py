@@ -5,7 +5,10 @@ A provider's class is stored in the stack by its module and name. Neither may ch
 
 import gc
 import json
+import os
+import select
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -110,15 +113,17 @@ class Provider(ResourceProvider):
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> DiffResult:
         """`drift` is what `read` found wrong. Nothing is ever replaced: an update mends it."""
-        return DiffResult(
-            changes=bool(_olds.get("drift")) or any(_olds.get(key) != _news.get(key) for key in self.watched)
-        )
+        if _olds.get("drift"):
+            return DiffResult(changes=True)
+        # With None the engine compares the inputs itself, and only then does `--diff` leave out the unchanged ones.
+        return DiffResult(changes=None if any(_olds.get(key) != _news.get(key) for key in self.watched) else False)
 
 
 @cache
 def _tune_provider_process() -> None:
     # Pulumi's server shows a failure as a traceback. Ours already name the node, the step and the cause.
     sys.tracebacklimit = 0
+    threading.Thread(target=_end_with_the_engine, daemon=True).start()
     # It also has four threads for all dynamic resources, and no setting for that, so a fifth join would wait.
     for executor in gc.get_referrers(ThreadPoolExecutor):
         if isinstance(executor, ThreadPoolExecutor) and executor._max_workers == 4:
@@ -126,3 +131,11 @@ def _tune_provider_process() -> None:
             # Only a submission starts a thread, and a refresh has all its reads queued by now.
             for _ in range(executor._work_queue.qsize()):
                 executor.submit(int)
+
+
+def _end_with_the_engine() -> None:
+    """A killed engine leaves this process running, where it would go on changing nodes beside the next run."""
+    # Standard output is a pipe to the engine. Asked for no event, poll returns only when its other end closes.
+    (pipe := select.poll()).register(sys.stdout, 0)
+    pipe.poll()
+    os._exit(1)

@@ -22,7 +22,8 @@ _CONTAINERS = {
     # Every host sees the machine's one disk, which others fill too.
     "kubelet": {"imageGCHighThresholdPercent": 100, "evictionHard": {"nodefs.available": "1Gi"}},
     "timeouts": TIMEOUTS,
-    "ignorePreflightErrors": ["SystemVerification"],
+    # An upgrade's CreateJob runs `pause -v`, which the lab's pause does not take.
+    "ignorePreflightErrors": ["SystemVerification", "CreateJob"],
 }
 
 

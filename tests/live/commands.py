@@ -1,9 +1,12 @@
 """Runs the `kubehatch` command as a user does, and interrupts it."""
 
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
+
+from tests.lab.waiting import until
 
 PRINTED = []
 """All that it has printed."""
@@ -32,6 +35,18 @@ def reach(stack, line, *arguments):
 
 
 def kill(process, engine):
-    for member in (process, *engine.children(recursive=True), engine):
-        member.kill()
+    """As the kernel would when out of memory: the engine's plugins are not told."""
+    plugins = engine.children(recursive=True)
+    providers = [plugin for plugin in plugins if "pulumi.dynamic" in plugin.cmdline()]
+    process.kill()
+    engine.kill()
     process.communicate()
+    until(lambda: not any(map(_runs, providers)), "the dynamic provider to end by itself", seconds=5)
+    for plugin in plugins:
+        with suppress(psutil.NoSuchProcess):
+            plugin.kill()
+
+
+def _runs(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
