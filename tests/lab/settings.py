@@ -22,8 +22,8 @@ _CONTAINERS = {
     # Every host sees the machine's one disk, which others fill too.
     "kubelet": {"imageGCHighThresholdPercent": 100, "evictionHard": {"nodefs.available": "1Gi"}},
     "timeouts": TIMEOUTS,
-    # An upgrade's CreateJob runs `pause -v`, which the lab's pause does not take.
-    "ignorePreflightErrors": ["SystemVerification", "CreateJob"],
+    # An upgrade's CreateJob runs `pause -v`, which the lab's pause does not take. Its etcd is older than kubeadm likes.
+    "ignorePreflightErrors": ["SystemVerification", "CreateJob", "ExternalEtcdVersion"],
 }
 
 
