@@ -9,7 +9,7 @@ mirror_files "$STATE/patches" || true
 put_files / || true
 ln -sfn "/opt/kubehatch/kubelet-$KUBERNETES_VERSION/kubelet" /usr/local/bin/kubelet
 if [[ -f /etc/kubernetes/kubelet.conf ]]; then
-  run_kubeadm configure upgrade node phase kubelet-config --patches "$STATE/patches"
+  run_kubeadm_patiently configure upgrade node phase kubelet-config --patches "$STATE/patches"
   rm -rf /etc/kubernetes/tmp/kubeadm-kubelet-config*
 fi
 

@@ -14,7 +14,7 @@ credentials_changed=
 ! put_files "$PKI" || credentials_changed=yes
 [[ -n $ALONE ]] || yield_virtual_ip
 
-[[ -z $PUBLICATION ]] || run_kubeadm configure init phase upload-config all --config values/PUBLICATION
+[[ -z $PUBLICATION ]] || run_kubeadm_patiently configure init phase upload-config all --config values/PUBLICATION
 [[ -z $UPGRADE ]] || run_kubeadm upgrade upgrade "$UPGRADE" --config values/UPGRADE_CONFIGURATION
 rm -rf /etc/kubernetes/tmp/kubeadm-backup-etcd-*
 

@@ -111,7 +111,8 @@ def test_another_stack_refuses_these_hosts_and_its_destroy_leaves_them_alone(sta
 
 
 def test_the_cluster_returns_by_itself_after_every_node_reboots(stack, fleet):
-    stack.kubectl("delete", "pod", "client")
+    # These ignore SIGTERM, and would hold up a shutdown.
+    stack.kubectl("delete", "pod/client", "deployment/web", "--cascade=foreground")
     for name in ("controller-01", "compute-01", "compute-02"):
         fleet[name].reboot()
     probes.await_output(stack, "ok", "get", "--raw=/readyz")

@@ -61,6 +61,11 @@ run_kubeadm() {
     fail "kubeadm $2 failed:"$'\n'"$(tail -n 15 "$log" | cut -c-400)"$'\n'"$(troubles)"
 }
 
+# For phases that are safe to repeat. kubeadm gives up on an API server that is just starting, and so forbids everything.
+run_kubeadm_patiently() { poll "$((DEADLINE / 3))" try_kubeadm "$@" || run_kubeadm "$@"; }
+
+try_kubeadm() { (run_kubeadm "$@") 2>/dev/null; }
+
 # kubeadm only warns of a misspelt field in the kubelet's or kube-proxy's settings, and then drops it.
 require_valid_settings() {
   kubeadm config validate --config "files$STATE/kubeadm.yaml" >/dev/null 2>kubeadm.log ||
