@@ -19,6 +19,8 @@ def eight():
 
 def test_eight_nodes_prepare_at_once(fleet, new_stack, eight):
     stack = new_stack(settings.for_containers(fleet.control_planes(1)) | {"workers": {"win": hosts.pool(eight)}})
+    # Eight PowerShells share two cores.
+    stack.configure(timeouts={"join": "10m"})
     # No host gets past its first feature until all eight are there, which nodes that take turns never would be.
     for host in eight:
         host.fault("hold")
