@@ -66,6 +66,7 @@ def test_a_cluster_runs_on_the_users_own_etcd_and_load_balancer(stack, fleet, ne
     guest.configure(endpoint={"loadBalancer": f"{fleet['etcd-03'].address}:7443"})
     balancer = ["/usr/lib/systemd/systemd-socket-proxyd", f"{fleet['controller-02'].address}:6443"]
     fleet["etcd-03"].run("systemd-run", "--socket-property=ListenStream=7443", *balancer)
+    guest.configure(versions={"etcd": None})
     guest.up(etcd={"existing": existing}, extraArgs={"apiServer": {"etcd-prefix": "/guest"}})
     assert guest.ready_nodes() == {"controller-02"}
     assert probes.cluster_uid(guest) != first_uid
