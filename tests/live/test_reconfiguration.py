@@ -11,6 +11,8 @@ from tests.lab.stack import Stack
 from tests.lab.waiting import until
 from tests.live import probes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def stack(fleet, new_stack):
@@ -87,7 +89,6 @@ def test_arguments_settings_names_and_mirrors_change_on_a_live_cluster(stack, fl
     stack.expect_no_changes("--refresh")
 
 
-@pytest.mark.slow
 def test_a_flag_that_stops_the_api_server_is_put_back_by_itself(stack):
     output = stack.up(fails=True, extraArgs={"apiServer": {"no-such-flag": "1"}}, timeouts={"join": "90s"})
     assert "kube-apiserver did not come up with the new settings, and was put back" in output
