@@ -122,11 +122,23 @@ def kube_proxy_configuration(plan: Plan) -> Document:
 
 def patch_files(plan: Plan, node: Node) -> dict[str, str]:
     """By path. kubeadm applies them in the order of their names: kubehatch's, then the user's."""
-    patches: Document = {"corednsdeployment0+strategic": _QUICK_DNS}
+    patches: Document = _patient_probes() if plan.spec.emulation else {"corednsdeployment0+strategic": _QUICK_DNS}
     for name, patch in plan.spec.patches.items():
         patches[re.sub(f"^({PATCH_TARGETS})", r"\g<1>1", name)] = patch
     wanted = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
     return {f"{PATCHES}/{name}.yaml": to_yaml(patch) for name, patch in patches.items() if name.startswith(wanted)}
+
+
+def _patient_probes() -> Document:
+    """Under emulation, a probe each second takes much of a node, and a late answer gets a working pod killed."""
+    alive = {"livenessProbe": {"periodSeconds": 60, "timeoutSeconds": 60, "failureThreshold": 10}}
+    ready = {"readinessProbe": {"periodSeconds": 15, "timeoutSeconds": 15}}
+    probes = {"etcd": ready, "kube-apiserver": ready, "kube-controller-manager": {}, "kube-scheduler": ready}
+    patches: Document = {
+        f"{pod}0+strategic": {"spec": {"containers": [{"name": pod, **alive, **own}]}} for pod, own in probes.items()
+    }
+    dns = {"containers": [{"name": "coredns", **alive, **ready}]}
+    return patches | {"corednsdeployment0+strategic": {"spec": {"template": {"spec": dns}}}}
 
 
 def encryption_configuration(key: bytes) -> Document:

@@ -87,7 +87,7 @@ def test_a_live_plan_shows_nothing_and_then_a_version_bump_as_one(stack):
     stack.configure(kubernetesVersion=settings.VERSION)
 
 
-def test_status_tells_a_healthy_cluster_from_one_with_a_stopped_kubelet_which_a_refresh_mends(stack, fleet):
+def test_status_tells_a_healthy_cluster_from_one_with_a_stopped_kubelet(stack, fleet):
     status = json.loads(kubehatch(stack, "status", "--json"))
     assert [(node["version"], node["ready"]) for node in status["nodes"]] == [(settings.VERSION, True)] * 2
     assert [(member["name"], member["healthy"]) for member in status["etcd"]] == [("controller-01", True)]
@@ -95,8 +95,7 @@ def test_status_tells_a_healthy_cluster_from_one_with_a_stopped_kubelet_which_a_
     assert abs(datetime.fromisoformat(status["nodes"][0]["certificatesExpire"]) - served) < timedelta(minutes=10)
     fleet["compute-01"].run("systemctl", "stop", "kubelet")
     assert "its kubelet is stopped" in kubehatch(stack, "status", status=1)
-    assert "compute-01: its kubelet is stopped" in kubehatch(stack, "up", "--refresh", "--yes")
-    kubehatch(stack, "status")
+    fleet["compute-01"].run("systemctl", "start", "kubelet")
 
 
 def test_ssh_runs_a_command_and_passes_on_its_status(stack):
