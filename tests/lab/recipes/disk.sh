@@ -23,11 +23,12 @@ echo 'start=2048, type=linux, bootable' | sfdisk --quiet "$work/disk"
 mke2fs -q -t ext4 -L root -E offset=$((1024 * 1024)),lazy_itable_init=0 -d "$work/merged" "$work/disk" 3071M
 umount "$work/merged"
 
-# The options after "quiet" drop hardening and self-tests that cost most on an emulated processor.
+# The options after "quiet" drop hardening and self-tests that cost most on an emulated processor. QEMU translates
+# code anew at each address where it is mapped, so with random addresses every process starts four times slower.
 cat >"$work/grub.cfg" <<END
 set root=(hd0,msdos1)
 linux /boot/vmlinuz-$release console=ttyS0,115200 quiet systemd.show_status=yes mitigations=off \
-init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable nowatchdog audit=0
+norandmaps init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable nowatchdog audit=0
 initrd /boot/initrd.lab
 boot
 END
