@@ -8,7 +8,7 @@ INSTALLED := .venv/installed
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KUBEHATCH_LAB,KUBEHATCH_PLUGINS env "PATH=$(PATH)")
 LAB := $(AS_ROOT) $(BIN)/python -m tests.lab
 
-.PHONY: test lint test-live demo kubectl bench lab-down tools
+.PHONY: test lint test-live demo kubectl bench soak lab-down tools
 
 test: tools
 	$(BIN)/pytest
@@ -31,6 +31,9 @@ kubectl:
 
 bench: tools
 	$(LAB) run python -m benchmarks $(ARGS)
+
+soak: tools
+	$(LAB) run python -m benchmarks.soak $(ARGS)
 
 lab-down: $(INSTALLED)
 	$(LAB) down

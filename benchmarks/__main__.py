@@ -2,94 +2,77 @@
 
 import argparse
 import json
-import re
-import statistics
-import subprocess
-import tempfile
-import time
-from collections import defaultdict
+from statistics import median
 
 from benchmarks import baseline
+from benchmarks.timing import clock, memory, new_stack, note_spans, pulumi, seconds, spans, timed, up
+from kubehatch.automation import ClusterStack
 from tests.lab import settings
 from tests.lab.fleet import Fleet
-from tests.lab.layout import STATE
-from tests.lab.stack import Stack
 
 RATIOS = ("create", "create_stock", "no_change", "add_worker", "remove_worker")
-times = defaultdict(list)
-steps = defaultdict(list)
 
 
-def new_stack(chosen):
-    return Stack(tempfile.mkdtemp(dir=STATE), chosen)
+def three_and_two(fleet, **overrides):
+    return new_stack(settings.for_containers(fleet.control_planes(3), fleet.workers(2), **overrides))
 
 
-def timed(case, stack, *command):
-    start = time.monotonic()
-    with stack.start(*command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        lines = [(time.monotonic() - start, line) for line in process.stdout]
-    assert process.returncode == 0, "".join(line for _, line in lines)
-    times[case].append(time.monotonic() - start)
-    print(f"{case}: {times[case][-1]:.1f} s", flush=True)
-    return lines
-
-
-def up(case, stack, **changes):
-    stack.configure(**changes)
-    return timed(case, stack, "pulumi", "up", "--yes", "--non-interactive", "--color=never")
-
-
-def note_steps(lines):
-    began = {}
-    for moment, line in lines:
-        if found := re.search(r" cluster-(\S+) (creating|created)", line):
-            began.setdefault(found[1], moment)
-            if found[2] == "created":
-                steps[found[1]].append((began[found[1]], moment))
-
-
-def main_round():
+def main():
     with Fleet() as fleet:
-        times["baseline"].append(baseline.create(fleet.control_planes(3), fleet.workers(2)))
-        print(f"baseline: {times['baseline'][-1]:.1f} s", flush=True)
+        create = baseline.staged(fleet.control_planes(3), fleet.workers(2))
+        with clock("baseline"):
+            create()
     with Fleet() as fleet:
-        stack = new_stack(settings.for_containers(fleet.control_planes(3), fleet.workers(2)))
-        note_steps(up("create", stack))
+        stack = three_and_two(fleet)
+        note_spans(up("create", stack))
         up("no_change", stack)
-        timed("preview", stack, "pulumi", "preview", "--non-interactive")
+        pulumi("preview", stack, "preview")
         timed("no_change_cli", stack, "kubehatch", "up", "--yes")
         up("add_worker", stack, workers={"compute": settings.pool(fleet.workers(3))})
         up("remove_worker", stack, workers={"compute": {"hosts": {"compute-03": None}}})
-        timed("destroy", stack, "pulumi", "destroy", "--yes", "--non-interactive")
+        pulumi("destroy", stack, "destroy", "--yes")
     with Fleet(prepared=False) as fleet:
-        up("create_stock", new_stack(settings.for_containers(fleet.control_planes(3), fleet.workers(2))))
+        up("create_stock", three_and_two(fleet))
     stack = new_stack(settings.for_vms(workers={"compute": {"count": 199}}))
     timed("validate_200", stack, "kubehatch", "validate", stack.file.name, "--json")
     timed("render_200", stack, "kubehatch", "render", stack.file.name, "--node=compute-199")
     timed("plan_200", stack, "kubehatch", "plan", "--from", stack.file.name, "--to", stack.file.name, "--json")
 
 
-def scale_round():
+def scale():
     for workers in (2, 12):
         with Fleet() as fleet:
-            up(
-                f"create_1+{workers}",
-                new_stack(settings.for_containers(fleet.control_planes(1), fleet.workers(workers))),
-            )
+            stack = new_stack(settings.for_containers(fleet.control_planes(1), fleet.workers(workers)))
+            up(f"create_1+{workers}", stack)
     for vms in (20, 200):
         stack = new_stack(settings.for_vms(workers={"compute": {"count": vms - 1}}))
-        timed(f"preview_{vms}_vms", stack, "pulumi", "preview", "--non-interactive")
+        pulumi(f"preview_{vms}_vms", stack, "preview", weigh=True)
+
+
+def others():
+    with Fleet(version=settings.EARLIER_VERSION) as fleet:
+        stack = three_and_two(fleet, kubernetesVersion=settings.EARLIER_VERSION)
+        api = ClusterStack.open(stack.name, stack.folder, env=stack.environment)
+        with clock("create_api"):
+            api.up()
+        with clock("no_change_api"):
+            api.up()
+        up("upgrade", stack, kubernetesVersion=settings.VERSION)
+    stack = new_stack(settings.for_vms(workers={"compute": {"count": 0}}))
+    pulumi("create_vm", stack, "up", "--yes", *settings.MACHINES_ONLY)
+    pulumi("destroy_vm", stack, "destroy", "--yes")
 
 
 def report():
-    medians = {case: statistics.median(seconds) for case, seconds in times.items()}
+    medians = {case: median(runs) for case, runs in seconds.items()}
     print(f"\n{'case':18}{'median':>9}{'of baseline':>13}  runs")
-    for case, median in medians.items():
-        runs = " ".join(f"{seconds:.1f}" for seconds in times[case])
-        print(f"{case:18}{median:7.1f} s{median / medians['baseline']:13.3f}  {runs}")
+    for case, middle in medians.items():
+        runs = " ".join(f"{run:.1f}" for run in seconds[case])
+        held = f" ({median(memory[case]) / 2**20:.0f} MiB)" if case in memory else ""
+        print(f"{case:18}{middle:7.1f} s{middle / medians['baseline']:13.3f}  {runs}{held}")
     print("\nwhere the time of `create` goes (a mark is a second)")
-    spans = {name: [statistics.median(ends) for ends in zip(*pairs, strict=True)] for name, pairs in steps.items()}
-    for name, (start, end) in sorted(spans.items(), key=lambda item: item[1]):
+    middles = {name: [median(ends) for ends in zip(*pairs, strict=True)] for name, pairs in spans.items()}
+    for name, (start, end) in sorted(middles.items(), key=lambda item: item[1]):
         if end - start >= 0.5:
             print(f"{name:24}{' ' * round(start)}{'#' * max(round(end) - round(start), 1)} {end - start:.1f} s")
     print(json.dumps({case: round(medians[case] / medians["baseline"], 3) for case in RATIOS}))
@@ -99,11 +82,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
-        "--scale", action="store_true", help="also time 1+12 against 1+2, and previews of 200 and 20 VMs"
+        "--scale", type=int, default=0, help="rounds of 1+12 and 1+2, and of previews of 200 and 20 VMs"
     )
+    parser.add_argument("--others", type=int, default=0, help="rounds of the Python API, an upgrade and a VM")
     arguments = parser.parse_args()
-    for _ in range(arguments.rounds):
-        main_round()
-        if arguments.scale:
-            scale_round()
+    for cases, rounds in ((main, arguments.rounds), (scale, arguments.scale), (others, arguments.others)):
+        for _ in range(rounds):
+            cases()
     report()

@@ -5,7 +5,6 @@ virtual IP and checks neither DNS nor kubelet certificates.
 """
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from kubehatch.render.documents import to_yaml
@@ -20,14 +19,17 @@ ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubecon
 _SKIP = "--ignore-preflight-errors=SystemVerification"
 
 
-def create(control_planes, workers):
-    """Returns the seconds that it took."""
-    first, *others = control_planes
+def staged(control_planes, workers):
+    """Gets the hosts ready, and returns the call to time."""
+    first = control_planes[0]
     for host in (*control_planes, *workers):
         _prepare(host)
     first.run("tee", "/root/kubeadm.yaml", input=_configuration(first))
+    return lambda: _create(control_planes, workers)
 
-    start = time.monotonic()
+
+def _create(control_planes, workers):
+    first, *others = control_planes
     output = first.run("kubeadm", "init", "--config=/root/kubeadm.yaml", "--upload-certs", _SKIP).split()
     join = ["kubeadm", "join", f"{first.address}:6443", _SKIP]
     for flag in ("--token", "--discovery-token-ca-cert-hash"):
@@ -42,7 +44,6 @@ def create(control_planes, workers):
     first.run(
         "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "wait", "--for=condition=Ready", *nodes, "--timeout=5m"
     )
-    return time.monotonic() - start
 
 
 def _prepare(host):

@@ -6,6 +6,8 @@ from tests.lab.layout import HOST_NETWORK
 
 VERSION, EARLIER_VERSION = "1.34.3", "1.33.4"
 TIMEOUTS = {"connect": "3m", "join": "150s", "drain": "2m"}
+# The machines and the logins to them, and nothing that needs Kubernetes.
+MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "machines:Network", "machines:Machine")]
 
 _SITE = {
     "kubernetesVersion": VERSION,
