@@ -1,15 +1,16 @@
 """Real VMs, with Pulumi run by a user who is only in the libvirt group."""
 
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.lab import mirror, settings
+from tests.lab import hypervisor, mirror, settings
+from tests.lab.settings import MACHINES_ONLY
+from tests.lab.waiting import until
 
 pytestmark = pytest.mark.vms
-# The machines and the logins to them, and nothing that needs Kubernetes.
-MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "machines:Network", "machines:Machine")]
 ONE_VM = {"workers": {"compute": {"count": 0}}}
 
 
@@ -122,6 +123,35 @@ def test_a_paused_vm_is_reported_as_that_and_a_deleted_one_is_mended_by_a_refres
     stack.up("--refresh", "--skip-preview")
     assert stack.ready_nodes() == {"controller-01"}
     assert in_vm(stack, "cat note; ls /dev/disk/by-id").split()[0] == "kept"
+
+
+def clock_is_right(stack):
+    before = time.time()
+    return before - 5 < int(in_vm(stack, "date +%s")) < time.time() + 5
+
+
+@pytest.mark.slow
+def test_a_vm_that_the_hypervisor_suspended_wakes_with_the_right_time(stack):
+    [domain] = virsh("list", "--name").split()
+    virsh("managedsave", domain)
+    # Here the time that passes is the fault itself.
+    time.sleep(20)
+    virsh("start", domain)
+    until(lambda: clock_is_right(stack), "the clock to catch up")
+    assert "this VM was suspended" in in_vm(stack, "sudo journalctl --unit=kubehatch-clock")
+
+
+@pytest.mark.slow
+def test_the_cluster_returns_by_itself_after_the_hypervisor_lost_power(stack):
+    boot = stack.get("node", "controller-01")["status"]["nodeInfo"]["bootID"]
+    hypervisor.power_cycle()
+
+    def is_back():
+        found = stack.kubectl("get", "node", "controller-01", "--output=json", "--request-timeout=20s", fails=None)
+        return '"bootID"' in found and boot not in found and "KubeletReady" in found
+
+    until(is_back, "the node to be Ready after a new boot", seconds=900, pause=5)
+    assert clock_is_right(stack)
 
 
 def test_a_stopped_vm_is_started_by_a_refresh(stack):

@@ -35,7 +35,7 @@ install_packages() {
 
 install_units() {
   local file
-  for file in lib/{base,pods}.sh prepare/{kubelet.sh,routes.sh,masquerade.nft}; do
+  for file in lib/{base,pods}.sh prepare/{kubelet.sh,routes.sh,clock.sh,masquerade.nft}; do
     put "$file" "$PROGRAMS/${file##*/}" 755 || true
   done
   for file in prepare/*.{service,timer}; do put "$file" "/etc/systemd/system/${file##*/}" 644 || true; done
