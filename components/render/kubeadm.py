@@ -22,10 +22,11 @@ _QUICK_DNS = {
 
 # An emulated API server can stall for longer than a lease lasts, and a component that loses its lease exits.
 _PATIENT_LEADER = {
-    "leader-elect-lease-duration": "30s",
-    "leader-elect-renew-deadline": "25s",
-    "leader-elect-retry-period": "3s",
+    "leader-elect-lease-duration": "90s",
+    "leader-elect-renew-deadline": "75s",
+    "leader-elect-retry-period": "15s",
 }
+_PATIENT_WITH_ETCD = {"etcd-healthcheck-timeout": "20s", "etcd-readycheck-timeout": "20s"}
 
 
 def documents_of(plan: Plan, node: Node) -> list[Document]:
@@ -80,6 +81,7 @@ def cluster_configuration(plan: Plan, version: Version | None = None) -> Documen
         "leader-elect-retry-period": "1s",
     }
     if spec.emulation:
+        api_server |= _PATIENT_WITH_ETCD
         controller_manager |= _PATIENT_LEADER
     return _cluster_basics(plan, version) | {
         "controlPlaneEndpoint": plan.endpoint,
@@ -122,16 +124,18 @@ def kube_proxy_configuration(plan: Plan) -> Document:
 
 def patch_files(plan: Plan, node: Node) -> dict[str, str]:
     """By path. kubeadm applies them in the order of their names: kubehatch's, then the user's."""
-    patches: Document = _patient_probes() if plan.spec.emulation else {"corednsdeployment0+strategic": _QUICK_DNS}
+    patches: Document = _emulation_patches() if plan.spec.emulation else {"corednsdeployment0+strategic": _QUICK_DNS}
     for name, patch in plan.spec.patches.items():
         patches[re.sub(f"^({PATCH_TARGETS})", r"\g<1>1", name)] = patch
     wanted = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
     return {f"{PATCHES}/{name}.yaml": to_yaml(patch) for name, patch in patches.items() if name.startswith(wanted)}
 
 
-def _patient_probes() -> Document:
-    """Under emulation, a probe each second takes much of a node, and a late answer gets a working pod killed."""
-    alive = {"livenessProbe": {"periodSeconds": 60, "timeoutSeconds": 60, "failureThreshold": 10}}
+def _emulation_patches() -> Document:
+    """A probe each second takes much of an emulated node, and a late answer gets a working pod killed."""
+    # Each switch between threads empties QEMU's caches, and Go switches far less on one processor.
+    calm = {"env": [{"name": "GOMAXPROCS", "value": "1"}, {"name": "GOGC", "value": "200"}]}
+    alive = calm | {"livenessProbe": {"periodSeconds": 60, "timeoutSeconds": 60, "failureThreshold": 10}}
     ready = {"readinessProbe": {"periodSeconds": 15, "timeoutSeconds": 15}}
     probes = {"etcd": ready, "kube-apiserver": ready, "kube-controller-manager": {}, "kube-scheduler": ready}
     patches: Document = {

@@ -9,4 +9,6 @@ fi
 while IFS= read -rd '' flag; do
   [[ -z $flag ]] || flags+=("$flag")
 done < <(cat /etc/kubehatch/kubelet.{registration,flags})
+# Without KVM, each switch between threads empties QEMU's caches, and Go switches far less on one processor.
+[[ $(systemd-detect-virt) != qemu ]] || export GOMAXPROCS=1
 exec /usr/local/bin/kubelet "${flags[@]}"
