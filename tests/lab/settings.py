@@ -33,7 +33,7 @@ def for_vms(**overrides):
     small = {"count": 1, "memory": "2GiB", "disk": "10GiB"}
     # A guest spins while one of its CPUs waits for a real core, so it gets no more of them than it needs.
     workers = {"compute": small | {"cpus": 1}}
-    return merge(_SITE | {"emulation": True, "controlPlane": small, "workers": workers}, overrides)
+    return merge(_SITE | {"emulation": True, "controlPlane": small | {"memory": "4GiB"}, "workers": workers}, overrides)
 
 
 def for_containers(control_planes, workers=(), etcd=(), **overrides):

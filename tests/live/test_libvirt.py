@@ -102,13 +102,13 @@ def test_an_edit_that_would_lose_a_disk_is_refused(stack):
 @pytest.mark.slow
 def test_a_resized_vm_keeps_its_data(stack):
     in_vm(stack, "echo kept >note")
-    stack.up(controlPlane={"cpus": 3, "memory": "2560MiB", "disk": "12GiB", "extraDisks": {"data": "1GiB"}})
+    stack.up(controlPlane={"cpus": 3, "memory": "4608MiB", "disk": "12GiB", "extraDisks": {"data": "1GiB"}})
     assert in_vm(stack, "cat note; nproc; sudo blockdev --getsize64 /dev/disk/by-id/virtio-data").split() == [
         "kept",
         "3",
         str(2**30),
     ]
-    assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 2.2 * 2**20
+    assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 4.2 * 2**20
     assert int(in_vm(stack, "df --output=size / | tail -n1")) > 11 * 2**20
     stack.expect_no_changes("--refresh")
 

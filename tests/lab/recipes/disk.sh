@@ -24,11 +24,13 @@ mke2fs -q -t ext4 -L root -E offset=$((1024 * 1024)),lazy_itable_init=0 -d "$wor
 umount "$work/merged"
 
 # The options after "quiet" drop hardening and self-tests that cost most on an emulated processor. QEMU translates
-# code anew at each address where it is mapped, so with random addresses every process starts four times slower.
+# code anew at each address where it is mapped, so with random addresses every process starts four times slower,
+# and pages are best left where they are. Coarse timers spare it thousands of switches between threads each second.
 cat >"$work/grub.cfg" <<END
 set root=(hd0,msdos1)
 linux /boot/vmlinuz-$release console=ttyS0,115200 quiet systemd.show_status=yes mitigations=off \
-norandmaps init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable nowatchdog audit=0
+norandmaps transparent_hugepage=never highres=off preempt=none \
+init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable nowatchdog audit=0
 initrd /boot/initrd.lab
 boot
 END
