@@ -93,12 +93,24 @@ mount_sys() {
   done </proc/self/cgroup
 }
 
+# On cgroup v1, systemd clears away the pods' device cgroups just as the kubelet makes them, which holds a pod up for
+# ten seconds. It keeps them once a slice beside them has a device policy.
+keep_device_cgroups() {
+  local class units=etc/systemd/system
+  for class in burstable besteffort; do
+    mkdir -p "$units/kubepods-$class.slice.d"
+    printf '[Unit]\nWants=kubepods-%s-lab.slice\n' "$class" >"$units/kubepods-$class.slice.d/lab.conf"
+    printf '[Slice]\nDevicePolicy=closed\n' >"$units/kubepods-$class-lab.slice"
+  done
+}
+
 record_own_pid
 plug_in
 mount_disk
 mount_devices
 mount_proc
 mount_sys
+[ -e sys/fs/cgroup/cgroup.controllers ] || keep_device_cgroups
 hostname "$(<etc/hostname)"
 
 pivot_root . mnt
