@@ -9,11 +9,9 @@ lazy import dns.message
 
 from ..spec import Node, Role
 from ..transport import NotYet, StepFailed
-from . import nodes
+from . import kubelet_serving, nodes
 from .live import BRIEFLY, LiveCluster, api_server, side_by_side
 
-_REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
-_SERVING = f"{_REQUESTS}?fieldSelector=spec.signerName=kubernetes.io/kubelet-serving"
 _SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 _DNS_PODS = f"{_SYSTEM_PODS}?labelSelector=k8s-app=kube-dns"
 
@@ -24,7 +22,7 @@ def await_node(cluster: LiveCluster, node: Node) -> None:
 
     def serves() -> None:
         found = nodes.registered(cluster, node.name)
-        _require_kubelet_serving(cluster, node)
+        kubelet_serving.require_serving(cluster, node)
         if reason := nodes.why_not_ready(cluster.plan, found):
             raise NotYet(reason)
         if (running := found["status"]["nodeInfo"]["kubeletVersion"]).partition("+")[0] != version:
@@ -43,18 +41,6 @@ def await_with_logs(cluster: LiveCluster, node: Node, step: str, condition: Call
         with suppress(StepFailed):
             logs = cluster.run(node, cluster.step(node, "logs"), BRIEFLY)
         raise StepFailed(node.name, step, f"{failure.cause}\n{logs}") from None
-
-
-def _require_kubelet_serving(cluster: LiveCluster, node: Node) -> None:
-    try:
-        cluster.api.get(f"{nodes.NODES}/{node.name}/proxy/healthz")
-    except NotYet as reason:
-        verdicts = ""
-        requests = cluster.api.items(_SERVING)
-        if any(item["spec"]["username"] == f"system:node:{node.name}" and not item["status"] for item in requests):
-            approver = cluster.control_plane()
-            verdicts = cluster.run(approver, cluster.step(approver, "job", JOB=["approve", node.name]))
-        raise NotYet(f"its kubelet does not serve: {reason}\n{verdicts}".strip()) from None
 
 
 def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:

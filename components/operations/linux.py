@@ -8,7 +8,7 @@ from ..render import containerd, downloads, kubeadm, kubelet, pod_network
 from ..render.documents import to_yaml
 from ..spec import Node, Plan, Role
 from ..transport import Connection, Step
-from . import control_plane, systems
+from . import control_plane, kubelet_serving, systems
 from .control_plane import STATE
 from .pki import Keys
 lazy from ..transport.ssh import SshConnection
@@ -54,6 +54,8 @@ def first_start(name: str, plan: Plan, node: Node, keys: Keys) -> Step:
     if node.role is not Role.WORKER:
         files = control_plane.static_pods(plan, node, keys).files
         step = replace(step, files={**step.files, **files, **control_plane.authorities(plan, node, keys)})
+    if node.role is not Role.ETCD:
+        step = replace(step, files={**step.files, **kubelet_serving.first_certificate(plan, node, keys)})
     registration = {} if node.role is Role.ETCD else kubelet.registration_flags(node)
     return step.with_values(STAMP=systems.stamp(plan, node, keys), REGISTRATION=kubelet.as_arguments(registration))
 

@@ -140,6 +140,16 @@ def test_the_timer_approves_a_renewal_but_never_a_foreign_node_or_an_extra_name(
     assert [stack.get("csr", name)["status"] for name in ("foreign", "greedy")] == [{}, {}]
 
 
+def test_a_kubelets_own_request_for_its_next_certificate_is_approved(stack, fleet):
+    worker = fleet["compute-02"]
+    first = probes.served_certificate(worker, 10250)
+    worker.run("rm", "/var/lib/kubelet/pki/kubelet-server-current.pem")
+    worker.run("systemctl", "restart", "kubelet")
+    until(lambda: ": approved" in fleet["controller-01"].run("/usr/local/lib/kubehatch/job.sh", "approve"), "approval")
+    probes.await_output(stack, "ok", "get", "--raw=/api/v1/nodes/compute-02/proxy/healthz")
+    assert probes.served_certificate(worker, 10250) != first
+
+
 def test_kubelets_serve_certificates_of_the_clusters_ca(stack, fleet):
     ca = x509.load_pem_x509_certificate(fleet["controller-01"].run("cat", "/etc/kubernetes/pki/ca.crt").encode())
     for host in fleet.control_planes(3) + fleet.workers(2):

@@ -37,6 +37,8 @@ claim_host() {
   fi
   mirror_files "$STATE/patches" || true
   put_files / || true
+  # The kubelet renews a certificate only through a link.
+  [[ ! -d files/var/lib/kubelet/pki ]] || ln -sf kubelet-server-first.pem /var/lib/kubelet/pki/kubelet-server-current.pem
   ln -sfn "/opt/kubehatch/kubelet-$KUBERNETES_VERSION/kubelet" /usr/local/bin/kubelet
   systemctl start kubehatch-routes.service kubehatch-routes.timer || fail "$(unit_log kubehatch-routes)"
 }
