@@ -1,4 +1,4 @@
-"""kubeadm's own add-ons, kube-proxy and CoreDNS, after their settings change."""
+"""kubeadm's own add-ons, kube-proxy and CoreDNS, after their version or settings change."""
 
 from ..render import kubeadm
 from ..render.documents import to_yaml
@@ -37,6 +37,7 @@ def roll_addons(cluster: LiveCluster) -> None:
 
 
 def _stamp(cluster: LiveCluster) -> str:
-    """An upgrade needs no part in it: kubeadm writes both add-ons anew then, and that removes the stamp."""
-    dns_patches = {name: patch for name, patch in cluster.plan.spec.patches.items() if name.startswith("coredns")}
-    return cluster.keys.fingerprint(to_yaml(kubeadm.kube_proxy_configuration(cluster.plan), dns_patches))
+    plan = cluster.plan
+    dns_patches = {name: patch for name, patch in plan.spec.patches.items() if name.startswith("coredns")}
+    settings = to_yaml(kubeadm.kube_proxy_configuration(plan), dns_patches)
+    return cluster.keys.fingerprint(f"{plan.spec.kubernetes_version} {settings}")

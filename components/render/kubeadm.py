@@ -111,7 +111,7 @@ def upgrade_configuration(plan: Plan) -> Document:
     return _kind("UpgradeConfiguration") | {
         "apply": shared | {"kubernetesVersion": f"v{plan.spec.kubernetes_version}", "forceUpgrade": True},
         "node": shared,
-        "timeouts": _timeouts(plan) | {"upgradeManifests": f"{plan.deadline('join') // 2}s"},
+        "timeouts": _timeouts(plan),
     }
 
 

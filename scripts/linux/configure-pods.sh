@@ -15,8 +15,7 @@ credentials_changed=
 [[ -n $ALONE ]] || yield_virtual_ip
 
 [[ -z $PUBLICATION ]] || run_kubeadm_patiently configure init phase upload-config all --config values/PUBLICATION
-[[ -z $UPGRADE ]] || run_kubeadm upgrade upgrade "$UPGRADE" --config values/UPGRADE_CONFIGURATION
-rm -rf /etc/kubernetes/tmp/kubeadm-backup-etcd-*
+[[ -z $UPGRADE ]] || run_kubeadm_patiently upgrade upgrade "$UPGRADE" phase preflight --config values/UPGRADE_CONFIGURATION
 
 # kubeadm keeps any certificate that it finds, so it makes the new one in an empty place. The API server reloads it.
 reissue_serving_certificate() {
@@ -74,3 +73,6 @@ done
 for pod in $(own_pods); do
   poll "$((DEADLINE / 3))" is_healthy "$pod" || fail "$pod is not healthy:"$'\n'"$(troubles)"
 done
+# kubeadm would replace the pods too, but it waits up to a minute for each one's mirror in the API.
+[[ -z $UPGRADE ]] || run_kubeadm_patiently upgrade upgrade "$UPGRADE" --config values/UPGRADE_CONFIGURATION \
+  --skip-phases preflight,control-plane,kubelet-config,addon

@@ -63,7 +63,7 @@ def test_kills_during_preparation_init_and_a_workers_join(stack, fleet):
 
 def test_a_kill_during_an_upgrade(stack, fleet):
     stack.configure(kubernetesVersion=settings.VERSION)
-    kill_when(stack, runs(fleet["controller-01"], "^kubeadm upgrade apply"), "kubehatch", "up", "--yes")
+    kill_when(stack, runs(fleet["controller-01"], "^kubeadm upgrade apply --config"), "kubehatch", "up", "--yes")
     kill_when(stack, runs(fleet["controller-01"], "^kubectl .* drain compute-01"), "kubehatch", "up", "--yes")
     finish(stack, fleet, ["controller-01"], ["compute-01"])
     for node in stack.get("nodes")["items"]:

@@ -17,4 +17,3 @@ timeouts:
   kubeletHealthCheck: "240s"
   kubernetesAPICall: "240s"
   tlsBootstrap: "240s"
-  upgradeManifests: "150s"
