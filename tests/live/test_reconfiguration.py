@@ -103,6 +103,7 @@ def test_undoing_a_change_that_failed_after_one_node_puts_that_node_back(stack, 
     worker.run("mount", "--bind", "-o", "ro", "/etc/kubehatch/kubelet.flags", "/etc/kubehatch/kubelet.flags")
     assert "compute-01: configure-kubelet" in stack.up(fails=True, extraArgs={"kubelet": {"v": "2"}})
     assert "--v=2" in probes.arguments_of(controller, "kubelet")
+    assert stack.outputs()["kubeconfig"] == stack.kubeconfig.read_text()
     worker.run("umount", "/etc/kubehatch/kubelet.flags")
     stack.up(extraArgs={"kubelet": {"v": "1"}})
     assert "--v=1" in probes.arguments_of(controller, "kubelet")
