@@ -1,5 +1,6 @@
 """The stack's outputs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pulumi
@@ -18,16 +19,20 @@ def cluster_outputs(
     basis: Basis, pki: Pki, admin: AdminCertificate, site: Site, ready: pulumi.CustomResource
 ) -> dict[str, Any]:
     plan, context = basis.plan, f"kubehatch-{pulumi.get_stack()}"
-    credentials = Output.all(pki.caCertificate, admin.certificate, admin.key, ready.id)
+    credentials = Output.all(pki.caCertificate, admin.certificate, admin.key, ready.id, basis.cluster_id)
     host_keys = Output.all(**{node.name: site.logins[node.name].hostKey for node in plan.nodes if node.os == "linux"})
     windows = [node for node in plan.nodes if node.os == "windows"]
+
+    def kubeconfig(known: Sequence[str]) -> str:
+        ca, certificate, key, _, cluster_id = known
+        return access.kubeconfig(context, plan.endpoint, ca, certificate, key, access.api_address(plan, cluster_id))
 
     def inventory(keys: dict[str, str]) -> dict[str, Any]:
         over_ssh = {name: access.ssh_variables(plan.by_name[name], key) for name, key in keys.items()}
         return access.inventory(plan, over_ssh | {node.name: access.winrm_variables(node) for node in windows})
 
     outputs: dict[str, Any] = {
-        "kubeconfig": Output.secret(credentials.apply(lambda pem: access.kubeconfig(context, plan.endpoint, *pem[:3]))),
+        "kubeconfig": Output.secret(credentials.apply(kubeconfig)),
         "endpoint": f"https://{plan.endpoint}",
         "discoveryHash": pki.discoveryHash,
         "nodes": [node.describe() for node in plan.nodes],

@@ -3,24 +3,28 @@
 import shutil
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 lazy import requests
 
 from ..machines import preflight
 from ..operations.doctor import NEEDED_DISK, Check, check_hosts, judge_download, registries
+from ..operations.hypervisors import virsh_on
 from ..operations.live import LiveCluster
 from ..operations.pki import Keys
 from ..render import downloads
 from ..spec import Node, Plan, libvirt_names
 from ..spec.values import format_size
-from ..transport.virsh import Virsh
+from ..transport import StepFailed
+from ..transport.programs import Programs
 from .engine import Engine
 from .project import anchored
 from .state import State
 
 OLDEST_PULUMI = (3, 125, 0)
+_NO_WAY_IN = (".uri", ".address", "bastion")
 _HANDY = frozendict(kubectl="use the cluster", ssh="use `kubehatch ssh`")
 
 
@@ -28,14 +32,14 @@ def check_up(engine: Engine, plan: Plan, state: State, judged: Collection[str]) 
     """`judged` names the nodes whose hosts are checked."""
     # Before the first `up` any keys do: a host that is in use is then another cluster's.
     keys = state.keys or Keys.generate("ECDSA-P256")
-    checks = list(_of_workstation(engine))
+    checks, plan = list(_of_workstation(engine)), anchored(plan, engine.folder)
     vms = [node for node in plan.vms if node.name in judged]
     for name in sorted({node.vm.hypervisor for node in vms if node.vm}):
         own = [node for node in vms if node.vm and node.vm.hypervisor == name]
         checks += _of_hypervisor(plan, name, own, keys.cluster_id)
     if vms:
         checks += [*_of_images(engine.folder, vms, state), *_of_mirrors(plan, vms)]
-    with LiveCluster(anchored(plan, engine.folder), keys) as cluster:
+    with LiveCluster(plan, keys) as cluster:
         return checks + check_hosts(cluster, judged)
 
 
@@ -58,13 +62,14 @@ def _of_hypervisor(plan: Plan, name: str, nodes: list[Node], cluster_id: str) ->
     if missing:
         return
     problems = list(preflight.problems_of(plan, name, libvirt_names.site(cluster_id)))
-    refused = [problem.cause for problem in problems if problem.key.endswith(".uri")]
+    refused = [str(p) if p.key == "bastion" else p.cause for p in problems if p.key.endswith(_NO_WAY_IN)]
     yield from Check.of(subject, "permissions", refused)
     if refused:
         return
-    yield from Check.of(subject, "virtualisation", (p.cause for p in problems if p.key != "network.cidr"))
-    yield from Check.of(subject, "network", (p.cause for p in problems if p.key == "network.cidr"))
-    virsh = Virsh(name, settings.uri)
+    of_network = [p for p in problems if p.key.startswith("network.") or p.key.endswith(".vxlanAddress")]
+    yield from Check.of(subject, "virtualisation", (p.cause for p in problems if p not in of_network))
+    yield from Check.of(subject, "network", (p.cause for p in of_network), [] if problems else _fragments(plan, name))
+    virsh = virsh_on(plan.stations[name])
     running = virsh("list", "--name").split()
     shapes = [node.vm for node in nodes if node.vm and libvirt_names.domain(cluster_id, node.name) not in running]
     rows = (line.split() for line in virsh("nodememstats").splitlines())
@@ -72,8 +77,7 @@ def _of_hypervisor(plan: Plan, name: str, nodes: list[Node], cluster_id: str) ->
     wanted = sum(shape.memory for shape in shapes)
     short = f"the new VMs need {format_size(wanted)} of memory, and {format_size(free)} is free"
     yield from Check.of(subject, "memory", [f"{short}; lower `memory` or `count`, or stop other VMs"] * (wanted > free))
-    folder = Path(settings.directory)
-    room = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.is_dir())).free
+    room = _free_space(virsh.host, folder := PurePosixPath(settings.directory))
     least, most = NEEDED_DISK * len(shapes), sum(size for shape in shapes for size in shape.disks.values())
     has, fix = f"{folder} has {format_size(room)} free", f"free some, or set hypervisors.{name}.directory"
     yield from Check.of(
@@ -82,6 +86,19 @@ def _of_hypervisor(plan: Plan, name: str, nodes: list[Node], cluster_id: str) ->
         [f"{has}, and the new VMs need {format_size(least)} to start with; {fix}"] * (least > room),
         [f"{has}, and the new disks may grow to {format_size(most)}; a VM pauses when it is full"] * (most > room),
     )
+
+
+def _fragments(plan: Plan, name: str) -> Iterator[str]:
+    if preflight.needs(plan, name).vxlan_address and (room := preflight.vxlan_room(plan, name) or 0) < (plan.mtu or 0):
+        yield f"its VXLAN has room for an MTU of {room}, so larger packets are split; give its link jumbo frames"
+
+
+def _free_space(host: Programs, folder: PurePosixPath) -> int:
+    """The folder may not exist yet."""
+    for place in (folder, *folder.parents):
+        with suppress(StepFailed):
+            return int(host("df", "--output=avail", "-B1", str(place)).split()[-1])
+    return 0
 
 
 def _of_images(project: Path, vms: list[Node], state: State) -> Iterator[Check]:
@@ -94,7 +111,7 @@ def _of_images(project: Path, vms: list[Node], state: State) -> Iterator[Check]:
 
 
 def _of_mirrors(plan: Plan, vms: list[Node]) -> Iterator[Check]:
-    """The VMs' way out is this machine's. No answer is only a warning: a mirror may be on the network to be made."""
+    """No answer is only a warning: a mirror may be on the network to be made, or in reach of the VMs alone."""
     files = {download.url for node in vms if node.os == "linux" for download in downloads.for_linux(plan, node)}
     urls = sorted(files) + registries(plan)
     with ThreadPoolExecutor(len(urls) or 1) as pool:

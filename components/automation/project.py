@@ -18,6 +18,7 @@ from ..spec.stackfile import NAMESPACE, decode, read_document, setting_name
 from ..spec.stackfile import Path as KeyPath
 from .engine import Engine, project_file
 from .errors import AutomationError
+lazy from ..operations import logins
 
 _making = threading.Lock()
 
@@ -110,6 +111,10 @@ def anchored(plan: Plan, folder: Path) -> Plan:
     """The program runs in the project's folder, and this process may not. A key's path must mean the same in both."""
 
     def anchor(node: Node) -> Node:
+        node = replace(node, via=logins.anchored(node.via, folder))
+        if vm := node.vm:
+            station = vm.station._replace(way=logins.anchored(vm.station.way, folder))
+            return replace(node, machine=replace(vm, station=station))
         if not (isinstance(host := node.machine, Host) and host.ssh.key):
             return node
         ssh = host.ssh.model_copy(update={"key": str(folder / Path(host.ssh.key).expanduser())})

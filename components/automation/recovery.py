@@ -1,11 +1,12 @@
 """Settles the operations that a killed run left pending."""
 
+from pathlib import Path
 from typing import Any
 
-from ..transport.virsh import Virsh
 from .engine import Engine
 from .progress import Progress
 from .state import State, reveal
+from .tunnel import tunnelled, virsh_behind
 
 # The provider fails on one of these that exists. By type: the prefix of virsh's commands for it.
 _NOT_ADOPTED = frozendict(
@@ -22,25 +23,25 @@ def recovered(engine: Engine, progress: Progress) -> State:
         # It also finds out whether an interrupted delete of a VM or a disk went through.
         unsure = {operation["resource"]["urn"] for operation in state.pending}
         libvirt = state.urns("libvirt:")
-        with engine.reporting(progress) as options:
+        with tunnelled(state, engine.folder, progress.say), engine.reporting(progress) as options:
             options["on_event"] = None
             engine.stack.refresh(target=[state.resources[0]["urn"], *unsure.intersection(libvirt)], **options)
         state = State.read(engine)
         for operation in state.pending:
-            _remove_unrecorded(operation["resource"], state)
+            _remove_unrecorded(operation["resource"], state, engine.folder)
         # An import drops what is pending.
         engine.ask("stack", "import", stdin=engine.ask("stack", "export"))
         progress.say("the steps that a killed run left unfinished will run again")
     return State.read(engine)
 
 
-def _remove_unrecorded(resource: dict[str, Any], state: State) -> None:
+def _remove_unrecorded(resource: dict[str, Any], state: State, folder: Path) -> None:
     """Its name holds the cluster's id, so it is ours, and nothing was built on it yet."""
     recorded = {other["urn"]: other for other in state.resources}
     if (kind := _NOT_ADOPTED.get(resource["type"])) is None or resource["urn"] in recorded:
         return
     provider = recorded[resource["provider"].rpartition("::")[0]]
-    virsh, name = Virsh("hypervisor", reveal(provider["inputs"])["uri"]), reveal(resource["inputs"])["name"]
+    virsh, name = virsh_behind(provider, state, folder), reveal(resource["inputs"])["name"]
     if name in virsh(f"{kind}list", "--name").split():
         virsh(f"{kind}destroy", name)
     if name in virsh(f"{kind}list", "--all", "--name").split():

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +22,7 @@ from .progress import Progress, node_of
 from .project import Settings, overlaid
 from .recovery import recovered
 from .state import State
+from .tunnel import tunnelled
 
 KEPT_RECORDS = 100
 
@@ -51,7 +52,8 @@ class Run:
         if found.refused:
             return found
         self._expect(new)
-        with overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
+        tunnel = self.tunnelled() if refresh else nullcontext()
+        with tunnel, overlaid(self.engine, overlay) as file, self.engine.reporting(self.progress) as options:
             said = self.engine.stack.preview(diff=True, refresh=refresh, config_file=file, **options)
         counts = {str(getattr(op, "value", op)): count for op, count in said.change_summary.items() if op != "same"}
         return Preview(found.old, new, found.changes, frozendict(counts), said.stdout)
@@ -89,13 +91,17 @@ class Run:
 
     def refresh(self, target: Sequence[str] = ()) -> frozendict[str, str]:
         """Returns what has drifted, by node or resource."""
-        with self.progress.step("refresh"), self.engine.reporting(self.progress) as options:
+        with self.progress.step("refresh"), self.tunnelled(), self.engine.reporting(self.progress) as options:
             self.engine.stack.refresh(target=list(target), show_secrets=False, **options)
         before, self.state = self.state, State.read(self.engine)
         now = {resource["urn"]: resource.get("outputs", {}).get("drift") for resource in self.state.resources}
         found = now | {urn: "it is gone" for urn in before.urns("") if urn not in now}
         drift = {node_of(urn, before.nodes) or urn.rpartition("::")[2]: what for urn, what in found.items() if what}
         return frozendict(drift)
+
+    def tunnelled(self) -> AbstractContextManager[object]:
+        """For what the engine does without the program, which otherwise opens the tunnels."""
+        return tunnelled(self.state, self.engine.folder, self.progress.say)
 
     def result(self) -> Result:
         progress = self.progress

@@ -35,7 +35,8 @@ from .project import (
 from .replacement import stages
 from .run import Run, running
 from .shell import ssh_command
-from .state import State
+from .state import State, reveal
+from .tunnel import tunnelled
 
 type Spec = ClusterSpec | Mapping[str, Any]
 
@@ -144,7 +145,7 @@ class ClusterStack:
                 run.progress.nodes.update(old.by_name if old else ())
                 counts = frozendict(delete=len(run.state.resources))
                 run.agree(Preview(old, None, tuple(changes(old, None)), counts), confirm)
-                with self._engine.reporting(run.progress) as options:
+                with run.tunnelled(), self._engine.reporting(run.progress) as options:
                     self._engine.stack.destroy(show_secrets=False, **options)
             self._engine.own_file(".kubeconfig").unlink(missing_ok=True)
             return run.result()
@@ -164,6 +165,18 @@ class ClusterStack:
         cluster = self._live(State.read(self._engine))
         with ssh_command(cluster, require_node(cluster.plan, node, "NODE")) as command:
             yield command
+
+    @contextmanager
+    def tunnel(self, report: Callable[[str], None] = lambda _: None) -> Iterator[Path]:
+        """A kubeconfig file that works inside the `with` block, though the API be in reach only over SSH."""
+        state, file = State.read(self._engine), self._engine.own_file(".kubeconfig")
+        outputs = reveal(state.resources[0].get("outputs", {})) if state.resources else {}
+        if kubeconfig := outputs.get("kubeconfig"):
+            archive.write_private(file, kubeconfig.encode())
+        with tunnelled(state, self._engine.folder, report) as busy:
+            for port in filter(str.isdecimal, busy):
+                report(f"warning: port {port} is in use; unless that is another tunnel of this stack, set tunnelPort")
+            yield file
 
     def support_bundle(self, file: str | PathLike[str]) -> Path:
         """Writes a new .tar.gz file with every node's logs and documents, and the records of past runs."""

@@ -10,6 +10,7 @@ from ..spec import SettingsError
 from ..transport import StepFailed
 from . import backups, changing, inspecting, offline
 from .plan import plan
+from .tunnel import tunnel
 from .windows_image import windows_image
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         inspecting.doctor,
         inspecting.status,
         inspecting.ssh,
+        tunnel,
         inspecting.support_bundle,
         backups.backup,
     ),

@@ -1,28 +1,61 @@
 """The checks before a hypervisor is first used, and the sweep before its pool is deleted."""
 
+from collections.abc import Iterator
+
 import pulumi
 from pulumi import Output
-from pulumi.dynamic import CheckFailure, CheckResult, CreateResult, Resource
+from pulumi.dynamic import CheckFailure, CheckResult, CreateResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, plan_of
-from ..spec import libvirt_names
+from ..operations import hypervisors
+from ..spec import Plan, Problem, libvirt_names, site_changes
+from ..spec.changes import refusals
+from ..transport import StepFailed
+from ..transport.programs import Programs
 from ..transport.virsh import Virsh
-from .preflight import missing_tools, problems_of
+from . import preflight
 
 
 class HypervisorProvider(Provider):
     def check(self, _olds: Props, news: Props) -> CheckResult:
-        problems = list(missing_tools())
-        # Once it is in use, the cluster's own network holds the range, and Rollout guards the settings.
-        if not problems and "hypervisor" not in _olds:
-            problems = list(problems_of(plan_of(news), news["hypervisor"]))
+        name, plan = news["hypervisor"], plan_of(news)
+        problems = list(preflight.missing_tools())
+        if "hypervisor" in _olds:
+            # Once it is in use, the cluster's own network holds the range.
+            old = plan_of(_olds)
+            problems = problems or _moves(old, plan) or list(_of_edit(old, plan, name, news["cluster"]))
+        else:
+            problems = problems or list(preflight.problems_of(plan, name))
         return CheckResult(news, [CheckFailure(problem.key, str(problem)) for problem in problems])
 
     def create(self, props: Props) -> CreateResult:
         name = props["hypervisor"]
-        capabilities = Virsh(name, plan_of(props).spec.hypervisors[name].uri).xml("capabilities")
+        capabilities = hypervisors.virsh_on(plan_of(props).stations[name]).xml("capabilities")
         account = capabilities.findtext("host/secmodel[model='dac']/baselabel", "0:0").replace("+", "")
         return CreateResult(name, {"qemuAccount": account})
+
+
+def _moves(old: Plan, new: Plan) -> list[Problem]:
+    """The engine answers a VM's new provider by making it anew, so Rollout's refusal would come too late."""
+    moved = any(site_changes.has_moved(old, new, name) for name in new.by_name)
+    return refusals(old, new) if moved or any(site_changes.of_site(old, new)) else []
+
+
+def _of_edit(old: Plan, new: Plan, name: str, cluster_id: str) -> Iterator[Problem]:
+    station, before = new.stations[name], old.stations[name]
+    if station.way or before.way:
+        # The provider would say only that it cannot connect, and would take any libvirt at a new address for the old.
+        virsh, pool = hypervisors.virsh_on(station), libvirt_names.site(cluster_id)
+        try:
+            pools = virsh("pool-list", "--all", "--name").split()
+        except StepFailed as failure:
+            yield preflight.unusable(name, failure)
+            return
+        if [hop.address for hop in station.way[-1:]] != [hop.address for hop in before.way[-1:]] and pool not in pools:
+            yield Problem(f"hypervisors.{name}.address", f"leads to another machine: it has no storage pool {pool}")
+            return
+    if preflight.needs(old, name) != preflight.needs(new, name):
+        yield from preflight.unmet_needs(new, name)
 
 
 class Hypervisor(Resource, module="kubehatch", name="Hypervisor"):
@@ -32,16 +65,24 @@ class Hypervisor(Resource, module="kubehatch", name="Hypervisor"):
     """The `UID:GID` as which QEMU runs."""
 
     def __init__(self, basis: Basis, hypervisor: str, opts: pulumi.ResourceOptions | None = None) -> None:
-        props = {"settings": basis.packed_inputs["settings"], "hypervisor": hypervisor, "qemuAccount": None}
+        own = {"hypervisor": hypervisor, "cluster": basis.cluster_id, "qemuAccount": None}
+        props = {"settings": basis.packed_inputs["settings"]} | own
         super().__init__(HypervisorProvider(), f"{basis.name}-{hypervisor}", props, opts)
 
 
 class SweepProvider(Provider):
+    watched = ("station",)
+
     def create(self, props: Props) -> CreateResult:
         return CreateResult(props["pool"], props)
 
+    def update(self, _id: str, _olds: Props, _news: Props) -> UpdateResult:
+        return UpdateResult(_news)
+
     def delete(self, _id: str, _props: Props) -> None:
-        virsh, pool = Virsh(_props["hypervisor"], _props["uri"]), _props["pool"]
+        virsh, pool = Virsh(Programs(_props["hypervisor"]), _props["uri"]), _props["pool"]
+        if _props.get("station"):
+            virsh = hypervisors.virsh_on(hypervisors.load(_props["station"]))
         running = virsh("list", "--name").split()
         for domain in virsh("list", "--all", "--name").split():
             if domain.startswith(f"{pool}-"):
@@ -61,5 +102,8 @@ class Sweep(Resource, module="kubehatch", name="Sweep"):
     def __init__(
         self, basis: Basis, hypervisor: str, pool: Output[str], opts: pulumi.ResourceOptions | None = None
     ) -> None:
-        props = {"hypervisor": hypervisor, "uri": basis.plan.spec.hypervisors[hypervisor].uri, "pool": pool}
+        station = basis.plan.stations[hypervisor]
+        props = {"hypervisor": hypervisor, "uri": station.uri, "pool": pool}
+        if station.way:
+            props["station"] = Output.secret(hypervisors.dump(station))
         super().__init__(SweepProvider(), f"{basis.name}-{hypervisor}-sweep", props, opts)

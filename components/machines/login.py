@@ -10,8 +10,15 @@ from ..dynamic import Basis, Props, Provider, live_cluster, options
 from ..render import access
 from ..spec import Node, libvirt_names
 from ..transport import StepFailed, Unreachable
+lazy from ..operations import tunnels
 lazy from ..operations.logins import ssh_target
 lazy from ..operations.resize import why_down
+lazy from ..transport.ssh import SshTarget
+
+
+def _for_command(target: SshTarget) -> Props:
+    place: Props = {"host": target.address, "port": target.port, "user": target.user, "hostKey": target.host_key}
+    return place | ({"privateKey": target.private_key} if target.private_key else {})
 
 
 class LoginProvider(Provider):
@@ -33,9 +40,13 @@ class LoginProvider(Provider):
         outputs: Props = {"login": props["login"], "hostKey": "", "connection": {}}
         if node.os == "linux":
             target = ssh_target(node, cluster.keys)
-            place = {"host": target.address, "port": target.port, "user": target.user, "hostKey": target.host_key}
-            key = {"privateKey": target.private_key} if target.private_key else {}
-            outputs |= {"hostKey": target.host_key, "connection": place | key}
+            connection = _for_command(target)
+            if target.jump:
+                connection["proxy"] = _for_command(target.jump)
+            if len(node.via) > 1:
+                port = tunnels.jump_port(cluster.plan, node, cluster.keys.cluster_id)
+                connection["proxy"] |= {"host": "127.0.0.1", "port": port}
+            outputs |= {"hostKey": target.host_key, "connection": connection}
         return CreateResult(node.name, outputs)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> UpdateResult:
@@ -50,6 +61,7 @@ class Login(Resource, module="kubehatch", name="Login"):
     """For a pulumi-command resource."""
 
     def __init__(self, basis: Basis, node: Node, opts: pulumi.ResourceOptions | None = None) -> None:
-        own = {"node": node.name, "login": access.describe_login(node), "hostKey": None, "connection": None}
+        door = f" at {basis.plan.spec.tunnel_port}" if len(node.via) > 1 else ""
+        own = {"node": node.name, "login": access.describe_login(node) + door, "hostKey": None, "connection": None}
         opts = options(opts, additional_secret_outputs=["connection"])
         super().__init__(LoginProvider(), f"{basis.name}-{node.name}-login", basis.packed_inputs | own, opts)

@@ -1,6 +1,7 @@
 """One node's VM."""
 
 import uuid
+from collections.abc import Sequence
 
 import pulumi
 import pulumi_libvirt as libvirt
@@ -30,11 +31,19 @@ class Machine(pulumi.ComponentResource):
     built: Output[str]
     """What the VM was made with and cannot change, to compare with `wanted`."""
 
-    def __init__(self, basis: Basis, node: Node, network: Network, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self,
+        basis: Basis,
+        node: Node,
+        network: Network,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> None:
         super().__init__("kubehatch:machines:Machine", name := f"{basis.name}-{node.name}", None, opts)
         vm, emulated = node.vm, basis.plan.spec.emulation
         assert vm and node.mac, "an existing host needs only a Login"
-        own = pulumi.ResourceOptions(parent=self, provider=network.provider)
+        own = pulumi.ResourceOptions(parent=self, provider=network.provider, depends_on=after)
         domain_name = basis.cluster_id.apply(lambda cluster: libvirt_names.domain(cluster, node.name))
         disks = [
             libvirt.Volume(
@@ -56,6 +65,7 @@ class Machine(pulumi.ComponentResource):
             opts=options(own, ignore_changes=["source"]),
         )
         self.wanted = f"address {node.address}, image {vm.image.source}{', emulation' * emulated}"
+        self.wanted += "".join(f", NIC {nic} {how.model_dump_json()}" for nic, how in vm.extra_nics.items())
         domain = libvirt.Domain(
             name,
             name=domain_name,
@@ -68,7 +78,15 @@ class Machine(pulumi.ComponentResource):
             # The provider attaches this as a CD. It expects the id of its own CloudInitDisk: a volume, and a tag.
             cloudinit=Output.concat(seed.id, ";seed"),
             network_interfaces=[
-                libvirt.DomainNetworkInterfaceArgs(network_id=network.network_id, mac=node.mac.upper())
+                libvirt.DomainNetworkInterfaceArgs(
+                    network_id=network.network_id, bridge=vm.station.bridge, mac=node.mac.upper()
+                ),
+                *(
+                    libvirt.DomainNetworkInterfaceArgs(
+                        network_name=nic.network, bridge=nic.bridge, mac=node.mac_of(nic_name).upper()
+                    )
+                    for nic_name, nic in vm.extra_nics.items()
+                ),
             ],
             xml=libvirt.DomainXmlArgs(
                 xslt=Output.all(basis.cluster_id, network.folder).apply(lambda known: _xslt(node, *known))

@@ -16,11 +16,13 @@ _METADATA = "openstack/latest"
 
 def config_drive(plan: Plan, node: Node, keys: Keys, instance: str) -> dict[str, str]:
     """In OpenStack's layout, by path. cloudbase-init reads no NoCloud disk unless its image was told to."""
-    gateway, netmask = str(plan.gateway), str(plan.spec.network.cidr.netmask)
+    assert node.vm, "an existing host has no config drive"
+    gateway, netmask = str(node.vm.station.gateway), str(plan.spec.network.cidr.netmask)
     dns = [{"type": "dns", "address": gateway}]
     primary = {"id": "primary", "link": "Ethernet", "type": "ipv4", "ip_address": str(node.address), "netmask": netmask}
+    mtu = {"mtu": plan.mtu} if plan.mtu else {}
     network = {
-        "links": [{"id": "Ethernet", "type": "phy", "ethernet_mac_address": node.mac}],
+        "links": [{"id": "Ethernet", "type": "phy", "ethernet_mac_address": node.mac} | mtu],
         "networks": [primary | {"routes": [{"network": "0.0.0.0", "netmask": "0.0.0.0", "gateway": gateway}]}],
         "services": dns,
     }

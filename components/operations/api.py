@@ -9,8 +9,11 @@ from typing import Any
 
 import urllib3
 
+from ..spec.placement import Way
 from ..transport import NotYet
 from .pki import Keys
+lazy from ..transport.dialing import dialled_by, through
+lazy from .logins import jump_target
 
 type Object = dict[str, Any]
 
@@ -24,10 +27,16 @@ class ApiRefusal(Exception):
 class Api:
     """Each call is one try: it raises NotYet for whatever a retry may mend, and returns None for 404."""
 
-    def __init__(self, keys: Keys, servers: Sequence[str], slowdown: int = 1) -> None:
+    def __init__(self, keys: Keys, servers: Sequence[str], slowdown: int = 1, ways: Sequence[Way] = ()) -> None:
         self._servers = list(servers)
         self._slowdown = slowdown
         self._pool = urllib3.PoolManager(ssl_context=_client_context(keys), retries=False, maxsize=8, num_pools=16)
+        if ways:
+
+            class Pool(urllib3.HTTPSConnectionPool):
+                ConnectionCls = dialled_by(through([jump_target(way) for way in ways]))
+
+            self._pool.pool_classes_by_scheme = {"https": Pool}
 
     def get(self, path: str) -> Any:
         return self.request("GET", path)

@@ -6,15 +6,14 @@ import json
 import tarfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from ..render import kubeadm
 from ..render.documents import to_yaml
 from ..spec import Node, libvirt_names
 from ..spec.keys import flatten
 from ..transport import NotYet, StepFailed
-from ..transport.virsh import Virsh
 from .api import ApiRefusal
+from .hypervisors import virsh_on
 from .live import BRIEFLY, LiveCluster, side_by_side
 from .status import status
 
@@ -53,11 +52,11 @@ def _objects(cluster: LiveCluster, path: str) -> str:
 def _of_node(cluster: LiveCluster, node: Node) -> Files:
     files = {"kubeadm.yaml": to_yaml(*kubeadm.documents_of(cluster.plan, node))}
     if vm := node.vm:
-        virsh = Virsh(vm.hypervisor, cluster.plan.spec.hypervisors[vm.hypervisor].uri)
-        console = Path(libvirt_names.console_log(cluster.keys.cluster_id, node.name))
+        virsh = virsh_on(vm.station)
+        console = libvirt_names.console_log(cluster.keys.cluster_id, node.name)
         domain = libvirt_names.domain(cluster.keys.cluster_id, node.name)
         files |= _attempt("domain.xml", lambda: virsh("dumpxml", domain))
-        files |= _attempt("console.log", lambda: console.read_bytes()[-_CONSOLE_BYTES:].decode(errors="replace"))
+        files |= _attempt("console.log", lambda: virsh.host("tail", "-c", str(_CONSOLE_BYTES), console))
     try:
         cluster.inspect(node, BRIEFLY)
         said = cluster.run(node, cluster.step(node, "bundle" if node.os == "linux" else "logs"), BRIEFLY)

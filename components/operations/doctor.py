@@ -79,6 +79,8 @@ def _visit(cluster: LiveCluster, node: Node, judged: Collection[str]) -> tuple[l
 
 
 def _login_fix(node: Node, failure: StepFailed) -> str:
+    if failure.node != node.name:
+        return f"; that is {failure.node}, on the way to it"
     if isinstance(failure, Unreachable):
         return f"; start the host, or correct {node.key}.address"
     fixes = {

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..render import containerd, downloads, kubeadm, kubelet, pod_network
+from ..render import containerd, downloads, kubeadm, kubelet, pod_network, site_servers
 from ..render.documents import to_yaml
 from ..spec import Node, Plan, Role
 from ..transport import Connection, Step
@@ -84,8 +84,8 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
         files[f"{containerd.REGISTRIES}/{registry}/hosts.toml"] = hosts
     if network.cni == "routed" and node.role is not Role.ETCD:
         files[f"{STATE}/routes"] = pod_network.route_table(network.cidr, network.pod_cidr)
-        files["/etc/cni/net.d/10-routed.conflist"] = json.dumps(pod_network.bridge_configuration(node))
-    step = Step("prepare", values, files, plan.deadline("prepare"))
+        files["/etc/cni/net.d/10-routed.conflist"] = json.dumps(pod_network.bridge_configuration(node, plan.mtu))
+    step = Step("prepare", values | site_servers.values(plan), files, plan.deadline("prepare"))
     return step.with_values(STAMP=keys.fingerprint(step.digest()))
 
 

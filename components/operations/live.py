@@ -67,7 +67,7 @@ class LiveCluster:
     @cached_property
     def api(self) -> Api:
         servers = [self.plan.endpoint, *map(api_server, self.plan.control_planes)]
-        return Api(self.keys, servers, self.plan.slowdown)
+        return Api(self.keys, servers, self.plan.slowdown, self.plan.ways)
 
     def connection(self, node: Node) -> Connection:
         with self._lock:

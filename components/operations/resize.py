@@ -4,15 +4,15 @@ from string import ascii_lowercase
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ..spec import Node, VmShape, libvirt_names
-from ..transport import NotYet, StepFailed
-from ..transport.virsh import Virsh
+from ..transport import NotYet, StepFailed, Unreachable
+from .hypervisors import virsh_on
 from .live import LiveCluster
 
 
 class _Vm:
     def __init__(self, cluster: LiveCluster, node: Node, shape: VmShape) -> None:
         self.node, self.shape = node, shape
-        self.virsh = Virsh(node.name, cluster.plan.spec.hypervisors[shape.hypervisor].uri)
+        self.virsh = virsh_on(shape.station, node.name)
         self.domain = libvirt_names.domain(cluster.keys.cluster_id, node.name)
         self.pool = libvirt_names.site(cluster.keys.cluster_id)
 
@@ -39,15 +39,18 @@ def _vm(cluster: LiveCluster, node: Node) -> _Vm | None:
 
 
 def why_down(cluster: LiveCluster, node: Node) -> str | None:
-    if not (vm := _vm(cluster, node)) or (state := vm.state()).startswith("running"):
-        return None
+    try:
+        if not (vm := _vm(cluster, node)) or (state := vm.state()).startswith("running"):
+            return None
+    except Unreachable as failure:
+        return f"its hypervisor does not answer: {failure.cause}"
     if state.startswith("paused (I/O"):
         return f"its VM is paused by a full or failing pool; free space, then run `virsh resume {vm.domain}`"
     return f"its VM is {state}"
 
 
 def refuse_if_paused(cluster: LiveCluster, node: Node) -> None:
-    if (reason := why_down(cluster, node)) and "paused" in reason:
+    if (reason := why_down(cluster, node)) and reason.startswith("its VM is paused"):
         raise StepFailed(node.name, "inspect", reason)
 
 

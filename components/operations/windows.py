@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..render import downloads, kubeadm, kubelet, windows
+from ..render import downloads, kubeadm, kubelet, site_servers, windows
 from ..render.documents import to_yaml
 from ..render.windows import STATE
 from ..spec import Node, Plan
@@ -82,7 +82,7 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
         "CTR": f"{windows.folder(plan, 'containerd')}/bin/ctr.exe",
         "PROXY": [f"{name}={value}" for name, value in downloads.proxy_environment(plan).items()],
     }
-    step = Step("prepare", values, windows.containerd_files(plan), plan.deadline("prepare"))
+    step = Step("prepare", values | site_servers.values(plan), windows.containerd_files(plan), plan.deadline("prepare"))
     return step.with_values(STAMP=keys.fingerprint(step.digest()))
 
 

@@ -9,6 +9,7 @@ from ..render.access import login
 from ..spec import Host, Node, Plan
 from .pki import CA_LIFE, Keys
 lazy from ..transport.winrm import WinRmTarget
+lazy from .logins import jump_target
 
 
 def winrm_target(plan: Plan, node: Node, keys: Keys) -> WinRmTarget:
@@ -23,6 +24,7 @@ def winrm_target(plan: Plan, node: Node, keys: Keys) -> WinRmTarget:
         server_name=node.machine.winrm.server_name if isinstance(node.machine, Host) else None,
         first_boot=bool(node.vm),
         outage=plan.deadline("connect"),
+        jump=jump_target(node.via) if node.via else None,
     )
 
 

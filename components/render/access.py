@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..spec import Host, Node, Plan, Role
+from ..spec.placement import Hop, Way
 from . import cloud_init
 from .documents import Document, to_yaml
 
@@ -36,16 +37,42 @@ def describe_login(node: Node) -> str:
     """Changes whenever the way to the node does. It holds no secret."""
     user, port, key_file = login(node)
     host_key = node.machine.host_key if isinstance(node.machine, Host) else None
-    return " ".join(filter(None, [f"{user}@{node.address}:{port}", key_file, host_key]))
+    return " ".join(filter(None, [f"{user}@{node.address}:{port}", key_file, host_key, describe_way(node.via)]))
 
 
-def kubeconfig(name: str, endpoint: str, ca: str, certificate: str, key: str) -> str:
+def describe_way(way: Way) -> str:
+    return " ".join(f"via {' '.join(str(part) for part in hop if part)}" for hop in way)
+
+
+def tunnel_port(plan: Plan, cluster_id: str) -> int:
+    """Below the ports that systems give out by themselves. Those just above it lead to the hypervisors."""
+    return plan.spec.tunnel_port or 20000 + int(cluster_id, 16) % 8000
+
+
+def published_api(plan: Plan) -> str | None:
+    """HOST:PORT on a hypervisor, where that is how the workstation reaches the API."""
+    if not (plan.spec.publish.api and plan.ways) or plan.spec.bastion:
+        return None
+    settings = plan.spec.hypervisors[min(plan.stations)]
+    host = str(settings.publish_address or settings.address)
+    return f"{f'[{host}]' if ':' in host else host}:{plan.spec.publish.api}"
+
+
+def api_address(plan: Plan, cluster_id: str) -> str:
+    """The HOST:PORT at which the workstation finds the API."""
+    return published_api(plan) or f"127.0.0.1:{tunnel_port(plan, cluster_id)}" if plan.ways else plan.endpoint
+
+
+def kubeconfig(name: str, endpoint: str, ca: str, certificate: str, key: str, address: str | None = None) -> str:
     user = {"client-certificate-data": _encoded(certificate), "client-key-data": _encoded(key)}
-    return kubeconfig_for(user, name, endpoint, ca)
+    return kubeconfig_for(user, name, endpoint, ca, address)
 
 
-def kubeconfig_for(user: Document, name: str, endpoint: str, ca: str) -> str:
-    cluster = {"server": f"https://{endpoint}", "certificate-authority-data": _encoded(ca)}
+def kubeconfig_for(user: Document, name: str, endpoint: str, ca: str, address: str | None = None) -> str:
+    """With another `address`, the server's certificate is still checked against the endpoint."""
+    cluster = {"server": f"https://{address or endpoint}", "certificate-authority-data": _encoded(ca)}
+    if address not in (None, endpoint):
+        cluster["tls-server-name"] = endpoint.rpartition(":")[0]
     return to_yaml(
         {
             "apiVersion": "v1",
@@ -60,16 +87,43 @@ def kubeconfig_for(user: Document, name: str, endpoint: str, ca: str) -> str:
 
 def ssh_config(plan: Plan, host_keys: Mapping[str, str]) -> str:
     """One block for each node in `host_keys`. A VM's key is the stack's `sshPrivateKey`, in the SSH agent."""
-    lines = []
+    blocks: dict[str, list[str]] = {}
     for name, host_key in host_keys.items():
-        node = plan.by_name[name]
+        node, jump = plan.by_name[name], dict[str, str]()
         user, port, key_file = login(node)
-        options = {"HostName": node.address, "User": user, "Port": port} | _pinned(node, host_key)
-        if key_file:
-            escaped = key_file.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
-            options["IdentityFile"] = f'"{escaped}"'
-        lines += [f"Host {name}", *(f"  {option} {value}" for option, value in options.items())]
-    return "\n".join(lines) + "\n"
+        for hop in node.via:
+            blocks[_alias(hop)] = _block(_alias(hop), hop, jump)
+            jump = {"ProxyJump": _alias(hop)}
+        blocks[name] = _block(name, Hop(node.key, str(node.address), port, user, host_key, key_file), jump)
+    return "\n".join(line for block in blocks.values() for line in block) + "\n"
+
+
+def _block(name: str, server: Hop, more: Mapping[str, str]) -> list[str]:
+    options = {"HostName": server.address, **_options(name, server), **more}
+    return [f"Host {name}", *(f"  {option} {value}" for option, value in options.items())]
+
+
+def _options(name: str, server: Hop) -> dict[str, str]:
+    options = {"User": server.user, "Port": str(server.port)} | _pinned(name, server.host_key)
+    if server.key_file:
+        escaped = server.key_file.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
+        options["IdentityFile"] = f'"{escaped}"'
+    return options
+
+
+def _alias(hop: Hop) -> str:
+    """No node's name has a dot."""
+    return f"{hop.key}.jump"
+
+
+def _proxy(way: Way, address: str, port: int) -> dict[str, str]:
+    """ProxyJump's own hosts can be given no options on a command line, so no pinned key."""
+    if not way:
+        return {}
+    *earlier, hop = way
+    options = _options(_alias(hop), hop) | _proxy(tuple(earlier), hop.address, hop.port)
+    command = ["ssh", *(f"-o{option}={value}" for option, value in options.items()), f"-W[{address}]:{port}"]
+    return {"ProxyCommand": shlex.join([*command, hop.address]).replace("%", "%%")}
 
 
 def inventory(plan: Plan, variables: Mapping[str, Document]) -> Document:
@@ -91,9 +145,9 @@ def inventory(plan: Plan, variables: Mapping[str, Document]) -> Document:
 
 def ssh_variables(node: Node, host_key: str) -> Document:
     user, port, key_file = login(node)
-    options = shlex.join(f"-o{option}={value}" for option, value in _pinned(node, host_key).items())
+    options = _pinned(node.name, host_key) | _proxy(node.via, str(node.address), port)
     variables = {"ansible_connection": "ssh", "ansible_user": user, "ansible_port": port}
-    variables["ansible_ssh_common_args"] = options
+    variables["ansible_ssh_common_args"] = shlex.join(f"-o{option}={value}" for option, value in options.items())
     return variables | ({"ansible_ssh_private_key_file": key_file} if key_file else {})
 
 
@@ -117,11 +171,13 @@ def _encoded(pem: str) -> str:
     return base64.b64encode(pem.encode()).decode()
 
 
-def _pinned(node: Node, host_key: str) -> dict[str, str]:
-    """The host key is pinned in place, so no known_hosts file is needed or touched."""
+def _pinned(name: str, host_key: str | None) -> dict[str, str]:
+    """A host key that the stack knows is pinned in place, so no known_hosts file is needed or touched."""
+    if not host_key:
+        return {"StrictHostKeyChecking": "yes"}
     return {
-        "HostKeyAlias": node.name,
-        "KnownHostsCommand": f"/bin/echo {node.name} {host_key}",
+        "HostKeyAlias": name,
+        "KnownHostsCommand": f"/bin/echo {name} {host_key}",
         "UserKnownHostsFile": "/dev/null",
         "StrictHostKeyChecking": "yes",
     }

@@ -1,7 +1,7 @@
 """A Linux VM's seed disk."""
 
 from ..spec import Node, Plan
-from .documents import to_yaml
+from .documents import Document, to_yaml
 
 USER = "kubehatch"
 
@@ -30,11 +30,21 @@ def meta_data(node: Node, instance: str) -> str:
 
 
 def network_config(plan: Plan, node: Node) -> str:
-    interface = {
+    assert node.vm, "an existing host has no seed"
+    cidr, gateway = plan.spec.network.cidr, str(node.vm.station.gateway)
+    primary = {
         "match": {"macaddress": node.mac},
-        "addresses": [f"{node.address}/{plan.spec.network.cidr.prefixlen}"],
+        "addresses": [f"{node.address}/{cidr.prefixlen}"],
         # cloud-init 25.1 crashes on `to: default`.
-        "routes": [{"to": "0.0.0.0/0", "via": str(plan.gateway)}],
-        "nameservers": {"addresses": [str(plan.gateway)]},
+        "routes": [{"to": "0.0.0.0/0", "via": gateway}],
+        # Preparation puts `network.dnsServers` in front of this, and can take them away again.
+        "nameservers": {"addresses": [gateway]},
     }
-    return to_yaml({"version": 2, "ethernets": {"primary": interface}})
+    interfaces = {"primary": primary | ({"mtu": plan.mtu} if plan.mtu else {})}
+    for name, nic in node.vm.extra_nics.items():
+        # `optional`: the boot does not wait for it.
+        extra: Document = {"match": {"macaddress": node.mac_of(name)}, "set-name": name, "optional": True}
+        if nic.cidr:
+            extra["addresses"] = [f"{nic.cidr[int(node.address) - int(cidr[0])]}/{nic.cidr.prefixlen}"]
+        interfaces[name] = extra | ({"mtu": nic.mtu} if nic.mtu else {})
+    return to_yaml({"version": 2, "ethernets": interfaces})

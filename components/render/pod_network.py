@@ -18,7 +18,7 @@ def route_table(cidr: IPv4Network, pod_cidr: IPv4Network) -> str:
     return "".join(f"{subnet} {address}\n" for subnet, address in routes(cidr, pod_cidr))
 
 
-def bridge_configuration(node: Node) -> Document:
+def bridge_configuration(node: Node, mtu: int | None = None) -> Document:
     bridge = {
         "type": "bridge",
         "bridge": "cni0",
@@ -29,4 +29,4 @@ def bridge_configuration(node: Node) -> Document:
         "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "ranges": [[{"subnet": str(node.pod_subnet)}]]},
     }
     port_map = {"type": "portmap", "capabilities": {"portMappings": True}}
-    return {"cniVersion": "1.0.0", "name": "routed", "plugins": [bridge, port_map]}
+    return {"cniVersion": "1.0.0", "name": "routed", "plugins": [bridge | ({"mtu": mtu} if mtu else {}), port_map]}

@@ -55,5 +55,11 @@ def mac(address: IPv4Address) -> str:
     return (b"\x52\x4b" + address.packed).hex(":")
 
 
+def extra_mac(address: IPv4Address, nic: str) -> str:
+    """Its first two bytes come from the NIC's name, and are never those of a first NIC."""
+    digest = zlib.crc32(nic.encode())
+    return (bytes([digest & 0xF0 | 0x06, digest >> 8 & 0xFF]) + address.packed).hex(":")
+
+
 def _pool_room(cidr: IPv4Network) -> int:
     return cidr.num_addresses - 1 - POOLS

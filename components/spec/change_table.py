@@ -29,6 +29,9 @@ _CONTROL_PLANE = Row(Effect.ROLLING, "its control plane restarts", "control plan
 _ETCD = Row(Effect.ROLLING, "its etcd restarts", "etcd members")
 _HOST = Row(Effect.ROLLING, "containerd may restart; pods keep running", "all")
 _KUBELET = Row(Effect.ROLLING, "its kubelet restarts; pods keep running", "all")
+_SERVERS = Row(Effect.ROLLING, "its resolver and its clock follow; other pods than CoreDNS keep running", "all")
+_MOVES = Row(Effect.REBUILDS, "a disk cannot move to another hypervisor")
+_FIXED_TO_HYPERVISOR = Row(Effect.REFUSED, "its VMs and their disks cannot move; rebuild them on another hypervisor")
 
 # NODE stands for a pool, or for one VM or host in it. A row covers its key and all keys below it.
 TABLE: frozendict[str, Row] = frozendict(
@@ -77,7 +80,20 @@ TABLE: frozendict[str, Row] = frozendict(
         "endpoint": Row(Effect.REFUSED, f"every kubelet and kubeconfig holds it; {_NEW_CLUSTER}"),
         "certificates.algorithm": Row(Effect.REFUSED, f"the CAs are made once; {_NEW_CLUSTER}"),
         "emulation": Row(Effect.REFUSED, f"every VM is defined with it; {_NEW_CLUSTER}"),
-        "hypervisors": Row(Effect.REFUSED, f"VMs and their disks cannot move; {_NEW_CLUSTER}"),
+        "hypervisors": Row(Effect.IN_PLACE, "only the hypervisors' own set-up, or the way to them, changes"),
+        "hypervisors.*.uri": _FIXED_TO_HYPERVISOR,
+        "hypervisors.*.directory": _FIXED_TO_HYPERVISOR,
+        "hypervisors.*.bridge": _FIXED_TO_HYPERVISOR,
+        "hypervisors.*.gateway": Row(Effect.REFUSED, "it is the router of the hypervisor's VMs"),
+        "hypervisors.*.reserved": _MOVES,
+        "NODE.hypervisors": _MOVES,
+        "NODE.hypervisor": _MOVES,
+        "NODE.extraNics": Row(Effect.REBUILDS, "a guest sets up its network cards at its first boot"),
+        "bastion": _ONLY_LOGIN,
+        "tunnelPort": Row(Effect.IN_PLACE, "only the exported kubeconfig changes"),
+        "publish": Row(Effect.IN_PLACE, "only the hypervisors' ports change"),
+        "network.dnsServers": _SERVERS,
+        "network.timeServers": _SERVERS,
     }
 )
 

@@ -1,17 +1,18 @@
 """What going from one plan to another does to a cluster, node by node, and what is refused."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Set
 from enum import StrEnum
 from ipaddress import IPv4Address
 from typing import NamedTuple
 
+from . import site_changes
 from .change_table import Effect, row_for
 from .errors import Problem
 from .keys import flatten, split_key
 from .plan import Node, Plan, Role
 from .pools import Etcd, Host
 from .settings import ClusterSpec
+from .site_changes import pin
 from .values import format_size
 from .versions import MINORS
 
@@ -54,6 +55,7 @@ def changes(old: Plan | None, new: Plan | None) -> list[Change]:
     ]
     if old and new:
         found += [*_of_settings(old, new), *_of_versions(old, new), *_of_membership(old, new)]
+        found += [Change(None, Action.REFUSE, cause, key) for key, cause in site_changes.of_site(old, new)]
         for name in before.keys() & after.keys():
             found += _of_node(before[name], after[name], old, new)
     elif old and old.spec.protect:
@@ -77,17 +79,13 @@ def release_defaults() -> dict[str, str | list[str]]:
 def changed_defaults(old: Plan, new: Plan, explicit: Set[str], old_defaults: Mapping[str, object]) -> list[Problem]:
     before, defaults = flatten(old.spec), release_defaults()
     return [
-        Problem(key, f"its default is now {leaf.value}, but the cluster has {was}; pin it: {_pin(key, was)}")
+        Problem(key, f"its default is now {leaf.value}, but the cluster has {was}; pin it: {pin(key, was)}")
         for key, leaf in flatten(new.spec).items()
         if key not in explicit
         and key in before
         and (was := before[key].value) == old_defaults.get(leaf.pattern) != defaults.get(leaf.pattern)
         and was != leaf.value
     ]
-
-
-def _pin(key: str, value: object) -> str:
-    return shlex.join(["pulumi", "config", "set", "--path", key, str(value)])
 
 
 def _farewell(node: Node) -> str:
@@ -105,8 +103,10 @@ def _of_settings(old: Plan, new: Plan) -> Iterator[Change]:
         if key in before and key in after and before[key].value == after[key].value:
             continue
         row = row_for(leaf.pattern)
+        if site_changes.judges(leaf.pattern):
+            continue
         if row.effect is Effect.REFUSED:
-            if old.vms or not key.startswith(("hypervisors", "emulation")):
+            if old.vms or key not in ("network.bridge", "emulation"):
                 yield Change(None, Action.REFUSE, f"cannot change: {row.reason}", key)
             elif key == "emulation":
                 yield from rolled("servers", "its timers and etcd's change with the deadlines", key)
@@ -176,8 +176,8 @@ def _of_membership(old: Plan, new: Plan) -> Iterator[Change]:
 
 
 def _of_node(old: Node, new: Node, old_plan: Plan, new_plan: Plan) -> Iterator[Change]:
-    def rebuild(key: str, what: str, pin: object = None) -> Change:
-        keep = f", or keep it as it is: {_pin(key, pin)}" if pin else ""
+    def rebuild(key: str, what: str, was: object = None) -> Change:
+        keep = f", or keep it as it is: {pin(key, was)}" if was else ""
         reason = f"{what}, so it must be rebuilt and its disk is lost. Run `kubehatch replace {new.name}`{keep}"
         return Change(new.name, Action.REBUILD, reason, key)
 
@@ -199,6 +199,11 @@ def _of_node(old: Node, new: Node, old_plan: Plan, new_plan: Plan) -> Iterator[C
         yield Change(new.name, Action.RECONFIGURE, "its API server restarts with etcd's new members", "etcd")
     if not ((was := old.vm) and (now := new.vm)):
         return
+    if was.hypervisor != now.hypervisor:
+        stays = was.hypervisor if was.hypervisor in new_plan.spec.hypervisors else None
+        yield rebuild(f"{new.key}.hypervisor", f"would move from {was.hypervisor} to {now.hypervisor}", stays)
+    if was.extra_nics != now.extra_nics:
+        yield rebuild(f"{new.key}.extraNics", "gets other network cards")
     if was.image != now.image:
         yield rebuild(f"{new.key}.image", "gets another image", was.image.as_text())
     if now.disk < was.disk:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from urllib.parse import urlsplit
 
 from . import addresses, windows_checks
 from .errors import Problem
@@ -85,12 +84,6 @@ def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
         yield Problem("certificates.validity", "must be between 2m and 1825d")
     if spec.proxy and spec.proxy.password and not spec.proxy.username:
         yield Problem("proxy.username", "is needed with a password")
-    if len(spec.hypervisors) > 1:
-        yield Problem("hypervisors", "only one hypervisor is supported")
-    for name, hypervisor in spec.hypervisors.items():
-        uri = urlsplit(hypervisor.uri)
-        if uri.scheme not in ("qemu", "qemu+unix") or uri.netloc or uri.path != "/system":
-            yield Problem(f"hypervisors.{name}.uri", "must be this machine's system daemon, qemu:///system")
 
 
 def of_idle(key: str, section: Section) -> Iterator[Problem]:

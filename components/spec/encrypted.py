@@ -17,8 +17,8 @@ from .stackfile import Path, Secure
 
 _POOL = r"(controlPlane|etcd|workers(\.[-\w]+)?)"
 _DECIDES_NODES = re.compile(
-    rf"spec|absent.*|network(\.(cidr|podCidr))?|endpoint.*"
-    rf"|{_POOL}(\.(count|os|firstAddress|(hosts|nodes)(\.[-\w]+(\.address)?)?))?"
+    rf"spec|absent.*|network(\.(cidr|podCidr))?|endpoint.*|hypervisors(\.[-\w]+(\.reserved)?)?"
+    rf"|{_POOL}(\.(count|os|firstAddress|hypervisors.*|(hosts|nodes)(\.[-\w]+(\.(address|hypervisor))?)?))?"
 )
 _CHECKED_ALONE = re.compile(r"(proxy|mirrors|ssh|timeouts|extraArgs)\b.*|.*\.(labels|taints|hostKey|ssh)\b.*")
 

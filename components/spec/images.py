@@ -1,6 +1,7 @@
 """Guest images: the ones known by name, and where their publishers keep the checksums."""
 
 import json
+import re
 from typing import Self
 
 from pydantic import model_validator
@@ -8,12 +9,25 @@ from pydantic import model_validator
 from .values import Checksum, Section, Text
 
 _DEBIAN = "https://cloud.debian.org/images/cloud"
+_UBUNTU = "https://cloud-images.ubuntu.com/releases"
+_ROCKY = "Rocky-9-GenericCloud-Base.latest.x86_64.qcow2"
 NAMED_IMAGES = frozendict(
     {
-        "debian-13": (
-            f"{_DEBIAN}/trixie/latest/debian-13-genericcloud-amd64.qcow2",
-            f"{_DEBIAN}/trixie/latest/SHA512SUMS",
-        ),
+        name: (f"{folder}/{image}", f"{folder}/{checksums}")
+        for name, folder, image, checksums in (
+            # Debian 12's cloud kernel is reported not to see a seed on a CD.
+            ("debian-12", f"{_DEBIAN}/bookworm/latest", "debian-12-generic-amd64.qcow2", "SHA512SUMS"),
+            ("debian-13", f"{_DEBIAN}/trixie/latest", "debian-13-genericcloud-amd64.qcow2", "SHA512SUMS"),
+            ("ubuntu-22.04", f"{_UBUNTU}/jammy/release", "ubuntu-22.04-server-cloudimg-amd64.img", "SHA256SUMS"),
+            ("ubuntu-24.04", f"{_UBUNTU}/noble/release", "ubuntu-24.04-server-cloudimg-amd64.img", "SHA256SUMS"),
+            ("rocky-9", "https://dl.rockylinux.org/pub/rocky/9/images/x86_64", _ROCKY, f"{_ROCKY}.CHECKSUM"),
+            (
+                "alma-9",
+                "https://repo.almalinux.org/almalinux/9/cloud/x86_64/images",
+                "AlmaLinux-9-GenericCloud-latest.x86_64.qcow2",
+                "CHECKSUM",
+            ),
+        )
     }
 )
 
@@ -22,7 +36,7 @@ class Image(Section):
     """A qcow2 image with cloud-init. A bare string stands for `source`."""
 
     source: Text = "debian-13"
-    """A known name, an address to download, or a file's path."""
+    """`debian-12`, `debian-13`, `ubuntu-22.04`, `ubuntu-24.04`, `rocky-9`, `alma-9`, an address, or a file's path."""
     checksum: Checksum | None = None
     """`sha256:HEX`, `sha512:HEX` or the address of a checksum file. A download needs one."""
 
@@ -38,7 +52,8 @@ class Image(Section):
     def _downloads_are_checked(self) -> Self:
         if self.source.startswith(("http://", "https://")) and not self.checksum:
             raise ValueError("a download needs a checksum; write {source: URL, checksum: sha256:HEX}")
-        if not {"/", "."} & set(self.source) and self.source not in NAMED_IMAGES:
+        # The dot of a release's number does not make a file's name.
+        if re.fullmatch(r"[^/.]*(?:(?<=[0-9])\.[0-9]+)?", self.source) and self.source not in NAMED_IMAGES:
             raise ValueError(f"is not a known image ({', '.join(NAMED_IMAGES)}); for a file, start the path with ./")
         return self
 

@@ -6,9 +6,10 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv4Network
 from typing import Literal
 
-from . import addresses
+from . import addresses, placement
 from .images import Image
-from .pools import Host
+from .placement import Station, Way
+from .pools import Host, Nic
 from .settings import ClusterSpec
 from .values import Taint
 
@@ -29,7 +30,12 @@ class VmShape:
     disk: int
     extra_disks: frozendict[str, int]
     image: Image
-    hypervisor: str
+    station: Station
+    extra_nics: frozendict[str, Nic]
+
+    @property
+    def hypervisor(self) -> str:
+        return self.station.name
 
     @property
     def disks(self) -> dict[str, int]:
@@ -49,6 +55,8 @@ class Node:
     labels: frozendict[str, str]
     taints: tuple[Taint, ...]
     machine: VmShape | Host
+    via: Way = ()
+    """What the workstation goes through to reach it."""
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -60,6 +68,9 @@ class Node:
     @property
     def mac(self) -> str | None:
         return addresses.mac(self.address) if self.vm else None
+
+    def mac_of(self, nic: str) -> str:
+        return addresses.extra_mac(self.address, nic)
 
     @property
     def key(self) -> str:
@@ -74,6 +85,7 @@ class Node:
             "address": str(self.address),
             "mac": self.mac,
             "podSubnet": str(self.pod_subnet),
+            "hypervisor": self.vm.hypervisor if self.vm else None,
         }
 
 
@@ -116,9 +128,21 @@ class Plan:
     def vms(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if node.vm)
 
+    @cached_property
+    def stations(self) -> frozendict[str, Station]:
+        """The hypervisors that have a VM."""
+        return frozendict(sorted({node.vm.hypervisor: node.vm.station for node in self.nodes if node.vm}.items()))
+
+    @cached_property
+    def ways(self) -> tuple[Way, ...]:
+        """Any of these leads to the whole segment. There is none if the workstation reaches it by itself."""
+        return tuple(dict.fromkeys(node.via for node in self.nodes if node.via))
+
     @property
-    def gateway(self) -> IPv4Address:
-        return self.spec.network.cidr[addresses.GATEWAY]
+    def mtu(self) -> int | None:
+        """The segment's, unless it is left at Ethernet's."""
+        tunnelled = self.vms and placement.has_vxlan(self.spec)
+        return self.spec.network.mtu or (placement.ETHERNET_MTU - placement.VXLAN_OVERHEAD if tunnelled else None)
 
     @property
     def virtual_ip(self) -> IPv4Address | None:

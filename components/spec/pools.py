@@ -1,8 +1,9 @@
 """Settings that declare nodes: pools of VMs, and existing hosts."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .images import Image
 from .values import (
@@ -13,6 +14,7 @@ from .values import (
     LabelValue,
     Name,
     NodeTaint,
+    Range,
     Seconds,
     Secret,
     Section,
@@ -29,10 +31,23 @@ MAX_NODES = 2000
 
 type Cpus = Annotated[Count, Field(ge=1, le=1024)]
 type Port = Annotated[Count, Field(ge=1, le=65535)]
+type Mtu = Annotated[Count, Field(ge=1280, le=9216)]
+type NicName = Annotated[Name, Field(max_length=15)]
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"\w[-\w.]{0,14}", name, re.ASCII):
+        raise ValueError("is not a bridge's name: use at most 15 letters, digits and - _ .")
+    return name
+
+
+type Bridge = Annotated[Text, AfterValidator(_device)]
 
 
 class Ssh(Section):
-    """How to log in to existing hosts. The user is root, or may use sudo with no password."""
+    """How to log in to existing hosts, hypervisors and the bastion. On a host, the user is root or may use sudo with
+    no password.
+    """
 
     user: UserName | None = None
     """The login name; `root` if none is set."""
@@ -40,6 +55,28 @@ class Ssh(Section):
     """The SSH port; 22 if none is set."""
     key: Text | None = None
     """The path of a private key with no passphrase. With none, the SSH agent is used."""
+
+    def over(self, shared: Self) -> Self:
+        return shared.model_copy(update=self.model_dump(exclude_none=True))
+
+
+class Nic(Section):
+    """One more network card. In the guest it has this name, and no default route."""
+
+    bridge: Bridge | None = None
+    """The hypervisor's bridge to plug it into."""
+    network: Annotated[Text, Field(pattern=r"^\w[-\w. ]*$")] | None = None
+    """Or the libvirt network."""
+    cidr: Range | None = None
+    """Its range, in which the VM has the same offset as in `network.cidr`. With none set it has no address."""
+    mtu: Mtu | None = None
+    """Its MTU."""
+
+    @model_validator(mode="after")
+    def _is_plugged_in(self) -> Self:
+        if bool(self.bridge) == bool(self.network):
+            raise ValueError("takes either bridge or network")
+        return self
 
 
 class Labelled(Section):
@@ -81,6 +118,9 @@ class Vm(Labelled):
     """Memory."""
     disk: Size | None = None
     """The size of the system disk."""
+    hypervisor: Name | None = None
+    """Pins the VM to this hypervisor."""
+    extra_nics: dict[NicName, Nic] = Field(default_factory=dict)
     image: Image | None = None
 
 
@@ -95,6 +135,9 @@ class Pool(Section):
     """The size of each VM's system disk. It takes space only as it is written."""
     extra_disks: dict[Annotated[Name, Field(max_length=20)], Size] = Field(default_factory=dict)
     """Empty disks, by name. The guest sees `/dev/disk/by-id/virtio-NAME`."""
+    extra_nics: dict[NicName, Nic] = Field(default_factory=dict)
+    hypervisors: tuple[Name, ...] = ()
+    """The VMs go round these hypervisors, in this order. With none set: round all that are not `reserved`."""
     image: Image | None = None
     nodes: dict[Name, Vm] = Field(default_factory=dict)
     hosts: dict[Name, Host] = Field(default_factory=dict)
@@ -107,7 +150,8 @@ class Pool(Section):
         # With `count: 0` the sizes wait for the pool to grow again.
         if self.vm_count or self.count is not None:
             return {}
-        fields = {"cpus", "memory", "disk", "extra_disks", "image", "first_address"} & type(self).model_fields.keys()
+        fields = {"cpus", "memory", "disk", "extra_disks", "extra_nics", "hypervisors", "image", "first_address"}
+        fields &= type(self).model_fields.keys()
         return dict.fromkeys(sorted(fields), "is for VMs, and this pool has none; remove it, or set the pool's count")
 
 

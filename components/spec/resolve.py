@@ -5,10 +5,11 @@ from contextlib import suppress
 from ipaddress import AddressValueError, IPv4Address
 from typing import NamedTuple
 
-from . import addresses, checks
+from . import addresses, checks, placement, site_checks
 from .errors import Problem, SettingsError
+from .placement import Station, Way
 from .plan import Node, Plan, Role, VmShape
-from .pools import MAX_NODES, Host, Labelled, Pool, Ssh, Vm, Workers
+from .pools import MAX_NODES, Host, Labelled, Pool, Vm, Workers
 from .settings import ClusterSpec
 from .values import Taint
 
@@ -33,15 +34,23 @@ def resolve(spec: ClusterSpec) -> Plan:
     """Raises SettingsError with everything that stands in the way."""
     problems = list(checks.of_settings(spec))
     problems += (problem for key, *_, pool in _pools(spec) for problem in checks.of_idle(key, pool))
-    if blocking := [*checks.of_ranges(spec), *_check_counts(spec)]:
+    blocking = [*checks.of_ranges(spec), *_check_counts(spec)]
+    if blocking := blocking or list(site_checks.of_placement(spec, {key: pool for key, *_, pool in _pools(spec)})):
         raise SettingsError(problems + blocking)
     declared = list(_declare(spec))
     problems += _check_names(spec, declared)
-    placed = _place(spec, declared, problems)
+    stations = placement.stations(spec)
+    placed = _place(spec, declared, stations, problems)
     present = [entry for entry in declared if entry.name in placed and entry.name not in spec.absent]
     has_linux_worker = any(isinstance(entry.pool, Workers) and entry.pool.os == "linux" for entry in present)
-    plan = Plan(spec, tuple(_node(spec, entry, placed[entry.name], has_linux_worker) for entry in present))
-    if problems := list(dict.fromkeys([*problems, *checks.of_plan(plan)])):
+    machines = [_machine(spec, entry, stations) for entry in present]
+    in_use = sorted({machine.station for machine in machines if isinstance(machine, VmShape)})
+    nodes = []
+    for entry, machine in zip(present, machines, strict=True):
+        via = placement.way_to_node(spec, machine.station if isinstance(machine, VmShape) else None, in_use)
+        nodes.append(_node(spec, entry, placed[entry.name], machine, via, has_linux_worker))
+    plan = Plan(spec, tuple(nodes))
+    if problems := list(dict.fromkeys([*problems, *checks.of_plan(plan), *site_checks.of_plan(plan)])):
         raise SettingsError(problems)
     return plan
 
@@ -94,11 +103,11 @@ def _check_names(spec: ClusterSpec, declared: list[_Declared]) -> Iterator[Probl
             yield Problem(where, f"gives {present} nodes; a quorum needs 1, 3 or 5. To leave one out, use `absent`")
 
 
-def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]) -> dict[str, IPv4Address]:
+def _place(
+    spec: ClusterSpec, declared: list[_Declared], stations: dict[str, Station], problems: list[Problem]
+) -> dict[str, IPv4Address]:
     cidr, start = spec.network.cidr, int(spec.network.cidr[0])
     owners = {0: "the range itself", cidr.num_addresses - 1: "the range's broadcast"}
-    if any(isinstance(entry.own, Vm) for entry in declared):
-        owners[addresses.GATEWAY] = "the hypervisor"
     placed: dict[str, IPv4Address] = {}
 
     def claim(address: IPv4Address, owner: str, key: str) -> None:
@@ -109,6 +118,11 @@ def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]
             problems.append(Problem(key, f"{address} is also the address of {first}"))
         placed[owner] = address
 
+    for name, station in stations.items() if any(isinstance(entry.own, Vm) for entry in declared) else ():
+        if station.bridge:
+            claim(station.gateway, "the router (network.gateway)", "network.gateway")
+        else:
+            claim(station.gateway, f"the hypervisor {name}", f"hypervisors.{name}.gateway")
     if virtual_ip := Plan(spec, ()).virtual_ip:
         claim(virtual_ip, "the API's virtual IP (endpoint.address)", "endpoint.address")
     for key, *_, pool in _pools(spec):
@@ -137,7 +151,9 @@ def _place(spec: ClusterSpec, declared: list[_Declared], problems: list[Problem]
     return placed | {name: cidr[offset] for name, offset in offsets.items()}
 
 
-def _node(spec: ClusterSpec, entry: _Declared, address: IPv4Address, has_linux_worker: bool) -> Node:
+def _node(
+    spec: ClusterSpec, entry: _Declared, address: IPv4Address, machine: VmShape | Host, via: Way, has_linux_worker: bool
+) -> Node:
     pool, own = entry.pool, entry.own
     os = pool.os if isinstance(pool, Workers) else "linux"
     shared = pool if isinstance(pool, Labelled) else Labelled()
@@ -147,6 +163,9 @@ def _node(spec: ClusterSpec, entry: _Declared, address: IPv4Address, has_linux_w
         taints.insert(0, CONTROL_PLANE_TAINT)
     if os == "windows":
         taints.insert(0, WINDOWS_TAINT)
+    topology = {}
+    if isinstance(machine, VmShape) and len(spec.hypervisors) > 1 and entry.role is not Role.ETCD:
+        topology = dict.fromkeys(placement.LABELS, machine.hypervisor)
     return Node(
         name=entry.name,
         role=entry.role,
@@ -154,23 +173,23 @@ def _node(spec: ClusterSpec, entry: _Declared, address: IPv4Address, has_linux_w
         pool=entry.pool_key,
         address=address,
         pod_subnet=addresses.pod_subnet(address, spec.network.cidr, spec.network.pod_cidr),
-        labels=frozendict(shared.labels | own.labels),
+        labels=frozendict(topology | shared.labels | own.labels),
         taints=tuple({(taint.key, taint.effect): taint for taint in taints}.values()),
-        machine=_host(spec, own) if isinstance(own, Host) else _vm(spec, pool, own),
+        machine=machine,
+        via=via,
     )
 
 
-def _host(spec: ClusterSpec, host: Host) -> Host:
-    login = spec.ssh.model_dump(exclude_none=True) | host.ssh.model_dump(exclude_none=True)
-    return host.model_copy(update={"ssh": Ssh(**login)})
-
-
-def _vm(spec: ClusterSpec, pool: Pool, own: Vm) -> VmShape:
+def _machine(spec: ClusterSpec, entry: _Declared, stations: dict[str, Station]) -> VmShape | Host:
+    pool, own = entry.pool, entry.own
+    if isinstance(own, Host):
+        return own.model_copy(update={"ssh": own.ssh.over(spec.ssh)})
     return VmShape(
         cpus=own.cpus or pool.cpus,
         memory=own.memory or pool.memory,
         disk=own.disk or pool.disk,
         extra_disks=frozendict(pool.extra_disks),
         image=own.image or pool.image or spec.image,
-        hypervisor=min(spec.hypervisors),
+        station=stations[placement.hypervisor_of(spec, entry.pool_key, pool, entry.position, own)],
+        extra_nics=frozendict(sorted((pool.extra_nics | own.extra_nics).items())),
     )

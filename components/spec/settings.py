@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from .hypervisors import Bastion, Hypervisor, Publish, Server
 from .images import Image
-from .pools import ControlPlane, Etcd, Ssh, Workers
+from .pools import Bridge, ControlPlane, Etcd, Mtu, Port, Ssh, Workers
 from .shorthand import expand
 from .values import (
     Address,
@@ -33,7 +34,17 @@ class Network(Section):
     """All nodes share one segment."""
 
     cidr: Range = as_typed("10.213.0.0/24")
-    """The nodes' range, /20 to /26. For VMs, kubehatch makes a NAT network on it."""
+    """The nodes' range, /20 to /26. For VMs, kubehatch makes a NAT network on it, unless `bridge` is set."""
+    bridge: Bridge | None = None
+    """Your own bridge on every hypervisor, in place of NAT and, between several hypervisors, of a VXLAN."""
+    gateway: Address | None = None
+    """The router on that bridge. With none set: address 1 of `cidr`."""
+    mtu: Mtu | None = None
+    """The MTU of VMs and pods. With none set: 1500, or 1450 over a VXLAN."""
+    dns_servers: Annotated[tuple[Address, ...], Field(max_length=3)] = ()
+    """Every node's name servers. With none set, a VM asks its router and an existing host keeps its own."""
+    time_servers: tuple[Server, ...] = ()
+    """Every node's NTP servers. With none set, it keeps its own."""
     pod_cidr: Range = as_typed("10.244.0.0/16")
     """The pods' range. Each address of `cidr` owns an equal slice of it, of at least 128 addresses."""
     service_cidr: Range = as_typed("10.96.0.0/12")
@@ -115,15 +126,6 @@ class Proxy(Section):
     """More names, such as `*.example.com`, and ranges to reach directly. The cluster's own are always added."""
 
 
-class Hypervisor(Section):
-    """A libvirt host."""
-
-    uri: Text = "qemu:///system"
-    """The libvirt connection."""
-    directory: Annotated[Text, Field(pattern=r"^/")] = "/var/lib/libvirt/images"
-    """The folder in which the cluster's storage pool is made."""
-
-
 class Timeouts(Section):
     """Deadlines. With `emulation`, each is five times as long."""
 
@@ -174,6 +176,10 @@ class ClusterSpec(Section):
     emulation: bool = False
     """Run VMs without KVM. It is many times slower."""
     hypervisors: dict[Name, Hypervisor] = Field(default_factory=lambda: {"local": Hypervisor()}, min_length=1)
+    bastion: Bastion | None = None
+    tunnel_port: Annotated[Port, Field(ge=1024, le=61000)] | None = None
+    """Where the API is on 127.0.0.1, if it is reached over SSH. With none set: a port derived from the cluster's id."""
+    publish: Publish = Publish()
     ssh: Ssh = Ssh()
     windows: Windows = Windows()
     mirrors: Mirrors = Mirrors()

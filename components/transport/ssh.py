@@ -1,14 +1,16 @@
-"""Steps over SSH, with a pinned host key."""
+"""Steps over SSH, with a pinned host key, directly or through jump hosts."""
 
 import io
 import logging
 import socket
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import paramiko
 
 from . import bundle
+from .programs import failure
 from .step import Step, StepFailed, Unreachable
 from .waiting import NotYet, wait_until
 
@@ -30,6 +32,7 @@ class SshTarget:
     """With none, the SSH agent's keys are tried."""
     first_boot: bool = False
     """Whether the host may answer before its keys and its user are in place."""
+    jump: SshTarget | None = None
 
 
 class SshConnection:
@@ -38,23 +41,26 @@ class SshConnection:
         self._transport: paramiko.Transport | None = None
         self._opening = threading.Lock()
 
-    def open(self, patience: float) -> None:
+    def open(self, patience: float, timeout: float = 2) -> None:
+        """`timeout` is the least that one try is given."""
         with self._opening:
             if not (self._transport and self._transport.is_active()):
-                timeout = min(max(patience, 2), 15)
+                timeout = min(max(patience, timeout), 15)
                 self._transport = wait_until(
                     self.target.name, "connect", patience, lambda: self._dial(timeout), Unreachable
                 )
 
     def run(self, step: Step) -> str:
+        return self.feed(step, bundle.command(), [bundle.pack(self.target.name, step).encode()])
+
+    def feed(self, step: Step, command: str, chunks: Iterable[bytes]) -> str:
+        """Runs any command, with `chunks` as its standard input."""
         name = self.target.name
-        assert self._transport, "open() comes first"
         try:
-            # Errors are read last, so they must not fill the window that they share with the output.
-            with self._transport.open_session(window_size=2**30, timeout=_GRACE) as channel:
+            with self.start(command) as channel:
                 channel.settimeout(step.deadline + _GRACE)
-                channel.exec_command(bundle.command())
-                channel.sendall(bundle.pack(name, step).encode())
+                for chunk in chunks:
+                    channel.sendall(chunk)
                 channel.shutdown_write()
                 output = channel.makefile("rb").read().decode(errors="replace")
                 errors = channel.makefile_stderr("rb").read().decode(errors="replace")
@@ -65,9 +71,26 @@ class SshConnection:
         if status == -1:
             raise Unreachable(name, step.name, "the connection closed before the step ended")
         if status:
-            cause = errors.replace(f"{name}: {step.name}: ", "").strip()
-            raise StepFailed(name, step.name, cause or f"exit status {status}")
+            raise failure(name, step.name, status, errors)
         return output
+
+    def start(self, command: str) -> paramiko.Channel:
+        assert self._transport, "open() comes first"
+        # Errors are read last, so they must not fill the window that they share with the output.
+        channel = self._transport.open_session(window_size=2**30, timeout=_GRACE)
+        channel.exec_command(command)
+        return channel
+
+    def forward(self, address: str, port: int, timeout: float) -> paramiko.Channel:
+        """A stream to a port in this host's reach. Raises ConnectionError, or StepFailed if the login is refused."""
+        try:
+            self.open(0, timeout=10)
+            assert self._transport
+            return self._transport.open_channel("direct-tcpip", (address, port), ("", 0), timeout=timeout)
+        except Unreachable as error:
+            raise ConnectionError(f"{error.node}: {error.cause.partition(' (gave up')[0]}") from None
+        except _BROKEN as error:
+            raise ConnectionError(f"{self.target.name} cannot reach it: {error}") from None
 
     def close(self) -> None:
         if self._transport:
@@ -77,11 +100,16 @@ class SshConnection:
         target = self.target
         place = f"{target.address} port {target.port}"
         try:
-            connection = socket.create_connection((target.address, target.port), min(timeout, 3))
+            if target.jump:
+                transport = paramiko.Transport(shared(target.jump).forward(target.address, target.port, 5))
+                # TCP's probes go no further than the jump host. A host that has rebooted answers these with a reset.
+                transport.set_keepalive(5)
+            else:
+                connection = socket.create_connection((target.address, target.port), min(timeout, 3))
+                _notice_a_dead_peer(connection)
+                transport = paramiko.Transport(connection)
         except OSError as error:
             raise NotYet(f"no answer from {place}: {error.strerror or error}") from None
-        _notice_a_dead_peer(connection)
-        transport = paramiko.Transport(connection)
         transport.banner_timeout = transport.handshake_timeout = transport.auth_timeout = timeout
         try:
             refusal = self._log_in(transport, timeout)
@@ -118,6 +146,14 @@ class SshConnection:
                 agent.close()
         tried = f"the SSH agent's {len(keys)} keys (set ssh.key to use a file)" if agent else "the key"
         return f"{target.address} refused {tried} for the user {target.user}"
+
+
+_shared: dict[SshTarget, SshConnection] = {}
+
+
+def shared(target: SshTarget) -> SshConnection:
+    """The process's one connection to a jump host or a hypervisor: sshd drops logins when ten are under way."""
+    return _shared.setdefault(target, SshConnection(target))
 
 
 def load_private_key(text: str) -> paramiko.PKey:

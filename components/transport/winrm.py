@@ -20,10 +20,11 @@ from winrm.exceptions import (
 from winrm.protocol import Protocol
 
 from . import winrm_bundle
+from .dialing import dial_directly, through
 from .ssh import SshTarget
 from .step import Step, StepFailed, Unreachable
 from .waiting import NotYet, wait_until
-from .winrm_https import JumpHost, VerifiedAdapter, dial_directly
+from .winrm_https import VerifiedAdapter
 
 # Three of pywinrm's own errors share no base class.
 _BROKEN = (requests.RequestException, WinRMError, WinRMTransportError, WinRMOperationTimeoutError, ParseError)
@@ -67,7 +68,6 @@ class WinRmConnection:
 
     def __init__(self, target: WinRmTarget) -> None:
         self.target = target
-        self._jump = JumpHost(target.jump) if target.jump else None
         self._lock = threading.RLock()
         self._shell: str | None = None
         self._protocol: Protocol | None = None
@@ -91,8 +91,6 @@ class WinRmConnection:
             self._delete([self._shell] if self._shell else [])
             self._shell = None
             self._hang_up()
-            if self._jump:
-                self._jump.close()
 
     def _run_until_known(self, step: Step, shells: list[str]) -> str:
         cause = ""
@@ -168,7 +166,8 @@ class WinRmConnection:
 
     def _connect(self) -> Protocol:
         if not self._protocol:
-            target, dial = self.target, self._jump.dial if self._jump else dial_directly
+            target = self.target
+            dial = through([target.jump]) if target.jump else dial_directly
             protocol = Protocol(
                 f"https://{target.address}:{target.port}/wsman",
                 transport="ntlm",

@@ -21,6 +21,8 @@ foreach ($setting in $In.PROXY) {
     [Environment]::SetEnvironmentVariable($name, $value)
 }
 
+Use-NameServers
+Use-TimeServers
 Stop-UpdateReboots
 Open-Firewall
 # Downloads come first, so that a broken mirror costs no reboot.

@@ -136,6 +136,18 @@ def test_preparation_restarts_windows_once_and_then_starts_containerd(cluster, h
     )
 
 
+def test_the_sites_servers_replace_the_hosts_own_until_they_are_taken_away(cluster, host):
+    site = cluster.plan.spec.network.model_copy(update={"dns_servers": ("10.0.0.53",), "time_servers": ("a", "b")})
+    for plan in (replace(cluster.plan, spec=cluster.plan.spec.model_copy(update={"network": site})), cluster.plan):
+        cluster.run(cluster.node, windows.preparation(plan, cluster.node, cluster.keys))
+    assert [event for event in host.events() if event.startswith(("dns", "time"))] == [
+        "dns Ethernet 10.0.0.53",
+        "time MANUAL a b",
+        "dns Ethernet 192.0.2.1",
+        "time ALL time.windows.com",
+    ]
+
+
 def test_windows_update_is_told_not_to_install_and_the_kubelets_port_is_open(cluster, host):
     policy = host.drive / "lab/registry/SOFTWARE/Policies/Microsoft/Windows/WindowsUpdate/AU/AUOptions"
     assert policy.read_text() == "3"

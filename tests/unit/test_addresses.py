@@ -27,7 +27,7 @@ def test_every_node_has_an_address_a_mac_and_a_pod_subnet_of_its_own(pools, pref
     assert len(placed.nodes) == control_planes + etcd + sum(pool["count"] for pool in pools.values())
     for node in placed.nodes:
         assert cidr[0] < node.address < cidr[-1]
-        assert node.address not in (placed.gateway, placed.virtual_ip)
+        assert node.address not in (placed.stations["local"].gateway, placed.virtual_ip)
         assert node.pod_subnet.subnet_of(pods)
         assert node.pod_subnet.num_addresses >= 128
     for one, other in combinations(placed.nodes, 2):

@@ -40,6 +40,8 @@ ROLLING = [
     ("mirrors.files", "http://mirror"),
     ("mirrors.registries.quay", "http://mirror"),
     ("proxy.url", "http://proxy"),
+    ("network.dnsServers", ["10.0.0.53"]),
+    ("network.timeServers", ["ntp.example"]),
 ]
 ROLLING_CASES = [
     *((layout, key, value) for layout in ("stacked", "external") for key, value in ROLLING),

@@ -47,6 +47,8 @@ def check(tmp_path, monkeypatch):
         for name, answer in (answers | {"route": json.dumps(routes)}).items():
             if answer is not None:
                 (tmp_path / name).write_text(answer)
+        if not (tmp_path / "sh").exists():
+            (tmp_path / "sh").symlink_to("/bin/sh")
         for program, verb in (("virsh", "$4"), ("ip", "$3")):
             (tmp_path / program).write_text(f'#!/bin/sh\nexec /bin/cat "${{0%/*}}/{verb}"\n')
             (tmp_path / program).chmod(0o755)

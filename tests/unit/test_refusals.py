@@ -94,7 +94,7 @@ BAD_VALUES = [
     ("mirrors.files", "ftp://mirror", "not an http"),
     ("mirrors.files", "http://me:secret@mirror", "user name or password"),
     ("ssh.user", "a;b", "not a user name"),
-    ("hypervisors", {"a": {}, "b": {}}, "only one"),
+    ("hypervisors", {"a": {"reserved": True}}, "all reserved"),
     ("hypervisors.a.uri", "qemu:///session", "system daemon"),
     ("spec", "k8s-libvirt-3", "such as k8s-libvirt-3-2-1"),
     ("spec", "okd-libvirt-3-2-1", "the distribution okd"),

@@ -47,8 +47,8 @@ def test_an_empty_stack_gives_one_control_plane_and_one_worker():
     empty = plan()
     # A change to any of these would move the nodes of every existing cluster.
     assert [tuple(node.describe().values()) for node in empty.nodes] == [
-        ("controller-01", "control-plane", "linux", "10.213.0.11", "52:4b:0a:d5:00:0b", "10.244.11.0/24"),
-        ("compute-01", "worker", "linux", "10.213.0.138", "52:4b:0a:d5:00:8a", "10.244.138.0/24"),
+        ("controller-01", "control-plane", "linux", "10.213.0.11", "52:4b:0a:d5:00:0b", "10.244.11.0/24", "local"),
+        ("compute-01", "worker", "linux", "10.213.0.138", "52:4b:0a:d5:00:8a", "10.244.138.0/24", "local"),
     ]
     assert (empty.endpoint, str(empty.dns_address), empty.stacked_etcd) == ("10.213.0.10:6443", "10.96.0.10", True)
 

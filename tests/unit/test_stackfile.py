@@ -135,10 +135,16 @@ FULL = {
     "controlPlane": {"count": 3},
     "absent": ["controller-03"],
     "workers": {
-        "x": {"count": 1, "hosts": {"h": {"address": "10.9.0.200", "hostKey": HOST_KEY}}},
+        "x": {
+            "count": 1,
+            "extraNics": {"etcd": {"bridge": "b"}},
+            "hosts": {"h": {"address": "10.9.0.200", "hostKey": HOST_KEY}},
+        },
         "w": {"os": "windows", "hosts": {"w": {"address": "10.9.0.201", "winrm": WINRM}}},
     },
     "proxy": {"url": "http://proxy:3128", "username": "u"},
+    "hypervisors": {"local": {"address": "hv.example"}},
+    "bastion": {"address": "gate.example"},
 }
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from kubehatch.operations.pki import Keys
 from kubehatch.transport import Step, StepFailed, Unreachable, winrm, winrm_bundle
+from kubehatch.transport.dialing import relay
 from kubehatch.transport.ssh import SshTarget, load_private_key
-from kubehatch.transport.winrm_https import _relay
 from tests.lab.windows import drive
 from tests.lab.windows.loopback import Loopback, free_port
 
@@ -161,7 +161,7 @@ class JumpServer(paramiko.ServerInterface):
             session.start_server(server=self)
             while channel := session.accept(10):
                 guest = socket.create_connection(("127.0.0.1", self.guest_port))
-                threading.Thread(target=_relay, args=(guest, channel), daemon=True).start()
+                threading.Thread(target=relay, args=(guest, channel), daemon=True).start()
 
 
 @pytest.fixture

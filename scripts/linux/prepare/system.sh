@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # The kernel, the distribution's packages and systemd's units.
 
+# shellcheck source=servers.sh
+source prepare/servers.sh
+# shellcheck source=guards.sh
+source prepare/guards.sh
+
 tune_kernel() {
   grep -qw overlay /proc/filesystems || modprobe overlay
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
@@ -13,6 +18,7 @@ tune_kernel() {
     ln -sf /dev/null /etc/systemd/system/swap.target
   fi
   grep -qxF "$ADDRESS $NODE" /etc/hosts 2>/dev/null || printf '\n%s %s\n' "$ADDRESS" "$NODE" >>/etc/hosts
+  use_site_servers
 }
 
 # First-boot updates hold the package manager's locks. They are waited for, never broken.
@@ -23,14 +29,32 @@ apt_get_once_free() {
   return 1
 }
 
+# One name a line. COMMANDS has Debian's names.
+missing_packages() {
+  local entry name
+  local -A renamed=()
+  command -v apt-get >/dev/null || renamed=([iproute2]=iproute [iptables]=iptables-nft [procps]=procps-ng)
+  for entry in "${COMMANDS[@]}"; do
+    name=${entry#*:}
+    command -v "${entry%:*}" >/dev/null || echo "${renamed[$name]-$name}"
+  done
+}
+
 install_packages() {
-  local entry missing=()
-  for entry in "${COMMANDS[@]}"; do command -v "${entry%:*}" >/dev/null || missing+=("${entry#*:}"); done
+  local missing
+  mapfile -t missing < <(missing_packages)
   ((${#missing[@]})) || return 0
-  command -v apt-get >/dev/null || fail "install ${missing[*]} first: this host has no apt-get"
   say "installing ${missing[*]}"
-  poll "$DEADLINE" apt_get_once_free update
-  poll "$DEADLINE" apt_get_once_free install --no-install-recommends "${missing[@]}"
+  if command -v apt-get >/dev/null; then
+    poll "$DEADLINE" apt_get_once_free update
+    poll "$DEADLINE" apt_get_once_free install --no-install-recommends "${missing[@]}"
+  elif command -v dnf >/dev/null; then
+    # It waits for its lock by itself.
+    dnf --assumeyes --setopt=install_weak_deps=False install "${missing[@]}" >dnf.log 2>&1 ||
+      fail "dnf install failed:"$'\n'"$(tail -n 10 dnf.log)"
+  else
+    fail "install ${missing[*]} first: this host has neither apt-get nor dnf"
+  fi
 }
 
 install_units() {
@@ -40,6 +64,9 @@ install_units() {
   done
   for file in prepare/*.{service,timer}; do put "$file" "/etc/systemd/system/${file##*/}" 644 || true; done
   for file in "$STATE"/{values,routes} /etc/cni; do put_files "$file" || true; done
+  label_for_selinux
+  open_firewalld
+  keep_network_manager_off_pods
   # Enabling also reloads. Each unit has a condition that holds it back until the host joins.
   systemctl enable --quiet containerd.service kubelet.service kubehatch-routes.{service,timer}
 }

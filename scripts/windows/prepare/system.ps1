@@ -35,6 +35,30 @@ function Stop-UpdateReboots {
     Set-RegistryNumber 'HKLM\SOFTWARE\Policies\Microsoft\Windows\WindowsUpdate\AU' 'AUOptions' 3
 }
 
+# DNS_SERVERS may be missing. Then the host's own return, if they were ever replaced.
+function Use-NameServers {
+    $own = Get-State 'dns.own'
+    if (-not $In.DNS_SERVERS -and -not $own) { return }
+    $index = (Find-Address $In.ADDRESS).InterfaceIndex
+    if (-not $In.DNS_SERVERS) {
+        Set-DnsClientServerAddress -InterfaceIndex $index -ServerAddresses ($own -split ' ')
+        Remove-Path "$StateFolder/dns.own"
+        return
+    }
+    if (-not $own) { Set-State 'dns.own' "$((Get-DnsClientServerAddress -InterfaceIndex $index -AddressFamily IPv4).ServerAddresses)" }
+    Set-DnsClientServerAddress -InterfaceIndex $index -ServerAddresses $In.DNS_SERVERS
+}
+
+# TIME_SERVERS may be missing. Then Windows asks its domain or its usual server again.
+function Use-TimeServers {
+    if ("$($In.TIME_SERVERS)" -eq (Get-State 'time.servers')) { return }
+    $peers, $source = 'time.windows.com', 'ALL'
+    if ($In.TIME_SERVERS) { $peers, $source = "$($In.TIME_SERVERS)", 'MANUAL' }
+    # 0x80070426: the service is stopped. It reads the settings as it starts.
+    $null = Invoke-Native 'w32tm.exe' @('/config', "/manualpeerlist:$peers", "/syncfromflags:$source", '/update') -Success 0, 0x80070426
+    Set-State 'time.servers' "$($In.TIME_SERVERS)"
+}
+
 function Open-Firewall {
     Open-Port 'kubehatch-kubelet' 'TCP' '10250'
     Open-Port 'kubehatch-kube-proxy' 'TCP' '10256'

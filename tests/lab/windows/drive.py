@@ -14,7 +14,7 @@ GUEST = Path(__file__).with_name("guest")
 USER, PASSWORD = "Administrator", "l4b 'pass\" $(word) é"
 PORT = 5986
 
-_PROGRAMS = ("powershell.exe", "dism.exe", "reg.exe", "shutdown.exe", "curl.exe", "tar.exe", "sc.exe")
+_PROGRAMS = ("powershell.exe", "dism.exe", "reg.exe", "shutdown.exe", "curl.exe", "tar.exe", "sc.exe", "w32tm.exe")
 _IMAGE_PROGRAMS = ("msiexec.exe", "Sysprep/sysprep.exe", "cmd.exe")
 _OWN_PROGRAMS = ("scm", "restart", "start-task")
 

@@ -109,6 +109,14 @@ def cmd(*arguments):
     system.note(f"serial {Path(arguments[2]).read_text().strip()}")
 
 
+def w32tm(*arguments):
+    if not (
+        found := re.fullmatch(r"/config\|/manualpeerlist:(.+)\|/syncfromflags:(\w+)\|/update", "|".join(arguments))
+    ):
+        sys.exit("The following arguments were unexpected")
+    system.note(f"time {found[2]} {found[1]}")
+
+
 def curl(*arguments):
     status = subprocess.run(["curl", *arguments]).returncode
     # Any file is a program to Windows.
@@ -128,6 +136,7 @@ PROGRAMS = {
     "shutdown.exe": shutdown,
     "curl.exe": curl,
     "tar.exe": tar,
+    "w32tm.exe": w32tm,
     "msiexec.exe": msiexec,
     "Sysprep/sysprep.exe": sysprep,
     "cmd.exe": cmd,
