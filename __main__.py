@@ -1,8 +1,13 @@
 """The Pulumi program: one cluster, from the stack's settings."""
 
+import gc
+
 import pulumi
 
-from kubehatch import Cluster, settings_from_config
+lazy from kubehatch import Cluster, settings_from_config
+
+# The process is short-lived, and would spend a fifth of its time looking for garbage.
+gc.set_threshold(200_000)
 
 spec, secret_keys = settings_from_config()
 cluster = Cluster("cluster", spec, secret_keys=secret_keys)

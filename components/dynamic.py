@@ -9,6 +9,7 @@ import os
 import select
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,9 +23,13 @@ from pulumi.dynamic import ConfigureRequest, DiffResult, ResourceProvider
 from .operations.pki import Keys
 from .spec import ClusterSpec, Plan, parse, resolve
 from .spec.keys import flatten, split_key, unflatten
+from .transport import Connection
 lazy from .operations.live import LiveCluster
 
 type Props = dict[str, Any]
+
+_logins = defaultdict[tuple[str, str], dict[str, Connection]](dict)
+"""The resources of one plan share their SSH connections, which last as long as the run."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +73,14 @@ load_keys = lru_cache(4)(Keys.load)
 
 def plan_of(props: Mapping[str, Any]) -> Plan:
     """The plan in a resource's inputs or outputs, packed or flat."""
+    return _resolve(_settings_in(props))
+
+
+def _settings_in(props: Mapping[str, Any]) -> str:
     if "settings" in props:
-        return _resolve(props["settings"])
+        return json.dumps(json.loads(props["settings"]), sort_keys=True)
     names = {field.alias for field in ClusterSpec.model_fields.values()}
-    return _resolve(
-        json.dumps({key: value for key, value in props.items() if split_key(key)[0] in names}, sort_keys=True)
-    )
+    return json.dumps({key: value for key, value in props.items() if split_key(key)[0] in names}, sort_keys=True)
 
 
 @lru_cache(8)
@@ -82,7 +89,8 @@ def _resolve(settings: str) -> Plan:
 
 
 def live_cluster(props: Mapping[str, Any]) -> LiveCluster:
-    return LiveCluster(plan_of(props), load_keys(props["keys"]), _report)
+    settings = _settings_in(props)
+    return LiveCluster(_resolve(settings), load_keys(props["keys"]), _report, _logins[settings, props["keys"]])
 
 
 def _report(line: str) -> None:
@@ -123,6 +131,8 @@ class Provider(ResourceProvider):
 def _tune_provider_process() -> None:
     # Pulumi's server shows a failure as a traceback. Ours already name the node, the step and the cause.
     sys.tracebacklimit = 0
+    # The process is short-lived, and would spend a fifth of its time looking for garbage.
+    gc.set_threshold(200_000)
     threading.Thread(target=_end_with_the_engine, daemon=True).start()
     # It also has four threads for all dynamic resources, and no setting for that, so a fifth join would wait.
     for executor in gc.get_referrers(ThreadPoolExecutor):

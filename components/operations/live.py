@@ -1,6 +1,5 @@
 """A cluster as it runs: its plan, its keys, and open connections to its nodes and its API."""
 
-import threading
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -50,10 +49,13 @@ class Facts:
 
 
 class LiveCluster:
-    def __init__(self, plan: Plan, keys: Keys, report: Callable[[str], None] = print) -> None:
+    def __init__(
+        self, plan: Plan, keys: Keys, report: Callable[[str], None] = print, kept: dict[str, Connection] | None = None
+    ) -> None:
+        """SSH connections go into `kept`, if it is given, and stay open. A WinRM shell always ends with the cluster."""
         self.plan, self.keys, self.report = plan, keys, report
         self._connections: dict[str, Connection] = {}
-        self._lock = threading.Lock()
+        self._kept = self._connections if kept is None else kept
 
     def __enter__(self) -> Self:
         return self
@@ -70,10 +72,8 @@ class LiveCluster:
         return Api(self.keys, servers, self.plan.slowdown, self.plan.ways)
 
     def connection(self, node: Node) -> Connection:
-        with self._lock:
-            if node.name not in self._connections:
-                self._connections[node.name] = systems.of(node).connect(self.plan, node, self.keys)
-            return self._connections[node.name]
+        known = self._kept if node.os == "linux" else self._connections
+        return known.get(node.name) or known.setdefault(node.name, systems.of(node).connect(self.plan, node, self.keys))
 
     def run(self, node: Node, step: Step, patience: float | None = None) -> str:
         connection = self.connection(node)

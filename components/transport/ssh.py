@@ -40,6 +40,8 @@ class SshConnection:
         self.target = target
         self._transport: paramiko.Transport | None = None
         self._opening = threading.Lock()
+        # sshd allows ten sessions on a connection.
+        self._sessions = threading.Semaphore(8)
 
     def open(self, patience: float, timeout: float = 2) -> None:
         """`timeout` is the least that one try is given."""
@@ -57,7 +59,7 @@ class SshConnection:
         """Runs any command, with `chunks` as its standard input."""
         name = self.target.name
         try:
-            with self.start(command) as channel:
+            with self._sessions, self.start(command) as channel:
                 channel.settimeout(step.deadline + _GRACE)
                 for chunk in chunks:
                     channel.sendall(chunk)
