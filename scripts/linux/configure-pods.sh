@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Brings this node's static pods in line with the plan, one at a time. A pod that does not come up is put back.
+# Brings this node's static pods in line with the plan. If one does not come up, they are put back.
 # Inputs: CLUSTER, ADDRESS, ALONE (set if no other control plane can take the virtual IP),
 #         PUBLICATION (the cluster's settings), UPGRADE (apply, node or empty), UPGRADE_CONFIGURATION
 # Lists:  PHASES (of `kubeadm init phase`, that write this node's manifests)
@@ -12,7 +12,9 @@ mirror_files "$STATE/patches" || true
 put_files "$STATE/kubeadm.yaml" || true
 credentials_changed=
 ! put_files "$PKI" || credentials_changed=yes
-[[ -n $ALONE ]] || yield_virtual_ip
+trap 'systemctl start kubelet kubehatch-vip || true' EXIT
+# Another control plane takes the virtual IP until this script ends.
+[[ -n $ALONE ]] || systemctl stop kubehatch-vip
 
 [[ -z $PUBLICATION ]] || run_kubeadm_patiently configure init phase upload-config all --config values/PUBLICATION
 [[ -z $UPGRADE ]] || run_kubeadm_patiently upgrade upgrade "$UPGRADE" phase preflight --config values/UPGRADE_CONFIGURATION
@@ -40,18 +42,30 @@ in_place_of() {
 # etcd reads these flags only when it has no data, and a join writes other values than this phase does.
 differs() { ! diff -q -I '--initial-cluster' "$1" "$2" >/dev/null; }
 
-replace_pod() {
-  local pod=$1 before cause
-  before=$(running_container "$pod")
-  cp "$MANIFESTS/$pod.yaml" previous.yaml
-  say "restarting $pod"
-  # The kubelet passes over a file whose name starts with a dot.
-  install -m 600 "manifests/$pod.yaml" "$MANIFESTS/.new" && sync "$MANIFESTS/.new" && mv "$MANIFESTS/.new" "$MANIFESTS/$pod.yaml"
-  ! poll "$((DEADLINE / 3))" is_replaced "$pod" "$before" || return 0
-  cause=$(troubles)
-  cp previous.yaml "$MANIFESTS/$pod.yaml"
-  poll "$((DEADLINE / 3))" is_healthy "$pod" || true
-  fail "$pod did not come up with the new settings, and was put back:"$'\n'"$cause"
+has_stopped() { [[ -z $(running_container "$1") ]]; }
+
+# swap_pods FOLDER POD...: a running kubelet waits 10 to 15 s between a pod and its successor, and most of a minute if
+# its API server hangs on a stopped etcd. One that has just started waits for nothing. Other pods run on meanwhile.
+swap_pods() {
+  local folder=$1 pod container
+  shift
+  say "restarting $*"
+  systemctl stop kubelet
+  # An API server ends slowly without its etcd, so etcd is the last to go.
+  for pod in $(printf '%s\n' "$@" | tac); do
+    container=$(running_container "$pod")
+    [[ -z $container ]] || ctr -n k8s.io tasks kill "$container" || true
+    poll 30 has_stopped "$pod" || ctr -n k8s.io tasks kill --signal KILL "$container"
+    # The kubelet passes over a file whose name starts with a dot.
+    install -m 600 "$folder/$pod.yaml" "$MANIFESTS/.new" && sync "$MANIFESTS/.new" && mv "$MANIFESTS/.new" "$MANIFESTS/$pod.yaml"
+  done
+  systemctl start kubelet
+}
+
+# Prints the first pod that is not healthy in time.
+first_ill_pod() {
+  local pod end=$((SECONDS + DEADLINE / 3))
+  for pod in $(own_pods); do poll "$((end - SECONDS))" is_healthy "$pod" || { echo "$pod" && return; }; done
 }
 
 systemctl start kubelet
@@ -61,18 +75,25 @@ for phase in "${PHASES[@]}"; do
   in_place_of "$MANIFESTS" manifests kubeadm init phase "${words[@]}" --config "$STATE/kubeadm.yaml"
 done
 [[ ! -f $PKI/apiserver.crt ]] || reissue_serving_certificate
+changed=()
 for pod in $(own_pods); do
   if differs "manifests/$pod.yaml" "$MANIFESTS/$pod.yaml"; then
-    replace_pod "$pod"
-  elif [[ $pod == kube-apiserver && -n $credentials_changed ]]; then
-    before=$(running_container "$pod")
-    ctr -n k8s.io tasks kill "$before"
-    poll "$((DEADLINE / 3))" is_replaced "$pod" "$before" || fail "$pod did not come back:"$'\n'"$(troubles)"
+    changed+=("$pod")
+  elif [[ $pod == kube-apiserver && (-n $credentials_changed || ${changed[*]} == etcd) ]]; then
+    changed+=("$pod")
   fi
 done
-for pod in $(own_pods); do
-  poll "$((DEADLINE / 3))" is_healthy "$pod" || fail "$pod is not healthy:"$'\n'"$(troubles)"
-done
+cp -R "$MANIFESTS" previous
+((${#changed[@]} == 0)) || swap_pods manifests "${changed[@]}"
+if ill=$(first_ill_pod) && [[ -n $ill ]]; then
+  cause=$(troubles)
+  ((${#changed[@]})) || fail "$ill is not healthy:"$'\n'"$cause"
+  # A newer etcd may have rewritten its data, so one that works stays.
+  [[ $ill == etcd || ${changed[0]} != etcd ]] || changed=("${changed[@]:1}")
+  swap_pods previous "${changed[@]}"
+  first_ill_pod >/dev/null
+  fail "$ill did not come up with the new settings, and was put back:"$'\n'"$cause"
+fi
 # kubeadm would replace the pods too, but it waits up to a minute for each one's mirror in the API.
 [[ -z $UPGRADE ]] || run_kubeadm_patiently upgrade upgrade "$UPGRADE" --config values/UPGRADE_CONFIGURATION \
   --skip-phases preflight,control-plane,kubelet-config,addon

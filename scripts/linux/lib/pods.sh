@@ -26,13 +26,6 @@ is_healthy() {
   esac
 }
 
-# is_replaced POD OLD_CONTAINER
-is_replaced() {
-  local now
-  now=$(running_container "$1")
-  [[ -n $now && $now != "$2" ]] && is_healthy "$1"
-}
-
 # The pods of this host, in the order in which they depend on each other.
 own_pods() {
   local pod
@@ -50,10 +43,4 @@ in_etcd() {
 etcdctl() {
   in_etcd etcdctl --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" \
     --key "$PKI/etcd/healthcheck-client.key" "$@"
-}
-
-# Hands the virtual IP to another control plane until this script ends.
-yield_virtual_ip() {
-  [[ ! -f $STATE/virtual-ip.conf ]] || systemctl stop kubehatch-vip
-  trap '[[ ! -f $STATE/virtual-ip.conf ]] || systemctl start kubehatch-vip' EXIT
 }
