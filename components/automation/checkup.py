@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-lazy import requests
-
 from ..machines import preflight
 from ..operations.doctor import NEEDED_DISK, Check, check_hosts, judge_download, registries
 from ..operations.hypervisors import virsh_on
@@ -22,6 +20,9 @@ from ..transport.programs import Programs
 from .engine import Engine
 from .project import anchored
 from .state import State
+lazy from ..operations.supply import Supply, file_name
+lazy from ..transport.pack import Pack
+lazy from ..transport.web import DownloadFailed
 
 OLDEST_PULUMI = (3, 125, 0)
 _NO_WAY_IN = (".uri", ".address", "bastion")
@@ -38,7 +39,11 @@ def check_up(engine: Engine, plan: Plan, state: State, judged: Collection[str]) 
         own = [node for node in vms if node.vm and node.vm.hypervisor == name]
         checks += _of_hypervisor(plan, name, own, keys.cluster_id)
     if vms:
-        checks += [*_of_images(engine.folder, vms, state), *_of_mirrors(plan, vms)]
+        checks += _of_images(engine.folder, vms, state)
+    if judged and (pack := plan.spec.downloads.pack):
+        checks += _of_pack(engine.folder, plan, pack)
+    elif vms:
+        checks += _of_mirrors(plan, vms)
     with LiveCluster(plan, keys) as cluster:
         return checks + check_hosts(cluster, judged)
 
@@ -124,12 +129,21 @@ def _of_mirrors(plan: Plan, vms: list[Node]) -> Iterator[Check]:
     )
 
 
-def _status_of(plan: Plan, url: str) -> int:
-    proxy = downloads.proxy_environment(plan)
-    direct = not proxy or requests.utils.should_bypass_proxies(url, proxy["no_proxy"])
-    proxies = {} if direct else dict.fromkeys(("http", "https"), proxy["http_proxy"])
+def _of_pack(project: Path, plan: Plan, path: str) -> Iterator[Check]:
     try:
-        with requests.get(url, stream=True, timeout=5, proxies=proxies) as answer:
+        pack = Pack(project / Path(path).expanduser())
+        for node in plan.nodes:
+            for file in downloads.for_linux(plan, node) if node.os == "linux" else ():
+                pack.digest(file_name(plan.spec.mirrors.place(file.url)))
+    except DownloadFailed as failure:
+        yield from Check.of("workstation", "pack", [str(failure)])
+    else:
+        yield from Check.of("workstation", "pack", ())
+
+
+def _status_of(plan: Plan, url: str) -> int:
+    try:
+        with Supply(plan).web.get(url) as answer:
             return answer.status_code
-    except requests.RequestException:
+    except DownloadFailed:
         return 0

@@ -8,7 +8,7 @@ import typer
 from ..automation import AutomationError, ChecksFailed, RunFailed
 from ..spec import SettingsError
 from ..transport import StepFailed
-from . import backups, changing, inspecting, offline
+from . import backups, changing, downloads, inspecting, offline
 from .plan import plan
 from .tunnel import tunnel
 from .windows_image import windows_image
@@ -34,6 +34,8 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 for heading, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=heading)(command)
+for group in (downloads.downloads, downloads.image):
+    app.add_typer(group, rich_help_panel="Without a cluster")
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from ..dynamic import Basis, Props, Provider, live_cluster, options
 from ..render import access
 from ..spec import Node, libvirt_names
 from ..transport import StepFailed, Unreachable
-lazy from ..operations import tunnels
+lazy from ..operations import linux, tunnels
 lazy from ..operations.logins import ssh_target
 lazy from ..operations.resize import why_down
 lazy from ..transport.ssh import SshTarget
@@ -24,7 +24,7 @@ def _for_command(target: SshTarget) -> Props:
 class LoginProvider(Provider):
     watched = ("login",)
 
-    def create(self, props: Props) -> CreateResult:
+    def create(self, props: Props, is_new: bool = True) -> CreateResult:
         with live_cluster(props) as cluster:
             node = cluster.plan.by_name[props["node"]]
             try:
@@ -37,6 +37,9 @@ class LoginProvider(Provider):
                 log = libvirt_names.console_log(cluster.keys.cluster_id, node.name)
                 cause = f"{failure.cause}; {why_down(cluster, node) or 'its VM runs'}, and its console is in {log}"
                 raise StepFailed(node.name, failure.step, cause) from None
+            if is_new and node.os == "linux":
+                # NodePreparation's own connection carries only text.
+                linux.deliver(cluster, node)
         outputs: Props = {"login": props["login"], "hostKey": "", "connection": {}}
         if node.os == "linux":
             target = ssh_target(node, cluster.keys)
@@ -50,7 +53,7 @@ class LoginProvider(Provider):
         return CreateResult(node.name, outputs)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> UpdateResult:
-        return UpdateResult(self.create(_news).outs)
+        return UpdateResult(self.create(_news, is_new=False).outs)
 
 
 class Login(Resource, module="kubehatch", name="Login"):

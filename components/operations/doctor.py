@@ -62,7 +62,7 @@ def _visit(cluster: LiveCluster, node: Node, judged: Collection[str]) -> tuple[l
         facts = cluster.inspect(node, PATIENCE if node.name in judged else 0)
         if node.os != "linux":
             return Check.of(node.name, "login", ()) + _clock(node, facts), said
-        probed = downloads.for_linux(plan, node) if node.name in judged else []
+        probed = downloads.for_linux(plan, node) if node.name in judged and _is_open(plan) else []
         step = cluster.step(
             node,
             "doctor",
@@ -76,6 +76,11 @@ def _visit(cluster: LiveCluster, node: Node, judged: Collection[str]) -> tuple[l
     except StepFailed as failure:
         return Check.of(node.name, "login", [f"{failure.cause}{_login_fix(node, failure)}"]), {}
     return [*Check.of(node.name, "login", ()), *_clock(node, facts), *judge_host(plan, node, said, facts.joined)], said
+
+
+def _is_open(plan: Plan) -> bool:
+    """Whether a plain request from a host says anything about its downloads."""
+    return not plan.spec.downloads.pack and not plan.spec.mirrors.servers
 
 
 def _login_fix(node: Node, failure: StepFailed) -> str:
@@ -137,6 +142,9 @@ def judge_host(plan: Plan, node: Node, said: Said, joined: bool) -> Iterator[Che
     silent = [
         f"no answer from {url}; mend mirrors.registries" for status, url in answers["registry"] if not int(status)
     ]
+    if plan.spec.downloads.serves("linux"):
+        # The host needs no way to a server that this machine can reach.
+        failures = [judge_download(int(status), url) for status, url in answers["download"] if int(status)]
     yield from Check.of(node.name, "mirrors", sorted(failures), silent)
 
 

@@ -1,7 +1,9 @@
 """Linux nodes: the plan's documents, handed to `scripts/linux`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..render import containerd, downloads, kubeadm, kubelet, pod_network, site_servers
@@ -11,7 +13,9 @@ from ..transport import Connection, Step
 from . import control_plane, kubelet_serving, systems
 from .control_plane import STATE
 from .pki import Keys
+lazy from ..transport import upload
 lazy from ..transport.ssh import SshConnection
+lazy from . import delivery
 lazy from .logins import ssh_target
 
 if TYPE_CHECKING:
@@ -34,7 +38,23 @@ def definition(plan: Plan, node: Node, keys: Keys) -> list[Step]:
 def prepare(cluster: LiveCluster, node: Node, prepared: str) -> None:
     step = preparation(cluster.plan, node, cluster.keys)
     if prepared != step.values["STAMP"]:
+        deliver(cluster, node)
         cluster.run(node, step)
+
+
+def deliver(cluster: LiveCluster, node: Node) -> None:
+    """Gives the host what its preparation would download."""
+    if cluster.plan.spec.downloads.serves("linux"):
+        connection = cluster.connection(node)
+        assert isinstance(connection, SshConnection)
+        connection.open(cluster.plan.deadline("connect"))
+        deliver_over(connection, cluster.plan, node, preparation(cluster.plan, node, cluster.keys), cluster.report)
+
+
+def deliver_over(connection: SshConnection, plan: Plan, node: Node, step: Step, report: Callable[[str], None]) -> None:
+    files = {f"{file.name}-{file.version}": file for file in downloads.for_linux(plan, node)}
+    courier = delivery.Courier(connection.run, partial(upload.over_ssh, connection), report)
+    delivery.deliver(plan, node, step, files, courier)
 
 
 def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> None:
@@ -62,15 +82,17 @@ def first_start(name: str, plan: Plan, node: Node, keys: Keys) -> Step:
 
 def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
     network, proxy = plan.spec.network, downloads.proxy_environment(plan)
-    holds_virtual_ip = node.role is Role.CONTROL_PLANE and plan.virtual_ip
     values = systems.identity(node, keys) | {
         "KEEP_SWAP": "yes" * (plan.spec.kubelet.get("failSwapOn") is False),
         "PAUSE_IMAGE": containerd.pause_image(plan),
-        "COMMANDS": _COMMANDS + ["keepalived:keepalived"] * bool(holds_virtual_ip),
+        "COMMANDS": commands(plan, node),
         "DOWNLOADS": [field for download in downloads.for_linux(plan, node) for field in download],
-        "IMAGES": _images(plan, node),
+        "IMAGES": images(plan, node),
         "PROXY": [f"{name}={value}" for name, value in proxy.items()],
     }
+    values |= downloads.node_values(plan)
+    if extras := downloads.extra_images(plan, node):
+        values["EXTRA_IMAGES"] = extras
     files = {
         "/etc/containerd/config.toml": containerd.configuration(plan),
         f"{STATE}/images.yaml": to_yaml(kubeadm.image_configuration(plan, node)),
@@ -80,8 +102,8 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
         f"{STATE}/values/ADDRESS": str(node.address),
         f"{STATE}/values/POD_CIDR": str(network.pod_cidr),
     }
-    for registry, hosts in containerd.registry_hosts(plan).items():
-        files[f"{containerd.REGISTRIES}/{registry}/hosts.toml"] = hosts
+    for (registry, name), text in containerd.registry_files(plan).items():
+        files[f"{containerd.REGISTRIES}/{registry}/{name}"] = text
     if network.cni == "routed" and node.role is not Role.ETCD:
         files[f"{STATE}/routes"] = pod_network.route_table(network.cidr, network.pod_cidr)
         files["/etc/cni/net.d/10-routed.conflist"] = json.dumps(pod_network.bridge_configuration(node, plan.mtu))
@@ -89,11 +111,17 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
     return step.with_values(STAMP=keys.fingerprint(step.digest()))
 
 
-def _images(plan: Plan, node: Node) -> list[str]:
-    images = [] if node.role is Role.ETCD else ["kube-proxy", "coredns"]
+def commands(plan: Plan, node: Node) -> list[str]:
+    holds_virtual_ip = node.role is Role.CONTROL_PLANE and plan.virtual_ip
+    return _COMMANDS + ["keepalived:keepalived"] * bool(holds_virtual_ip)
+
+
+def images(plan: Plan, node: Node) -> list[str]:
+    """Which of kubeadm's images the node runs."""
+    names = [] if node.role is Role.ETCD else ["kube-proxy", "coredns"]
     if node.role is Role.CONTROL_PLANE:
-        images += ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
-    return images + ["etcd"] * (node in plan.etcd_members)
+        names += ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
+    return names + ["etcd"] * (node in plan.etcd_members)
 
 
 def _kubelet(plan: Plan, node: Node, keys: Keys) -> Step:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..render import downloads, kubeadm, kubelet, site_servers, windows
@@ -11,8 +12,9 @@ from ..spec import Node, Plan
 from ..transport import Connection, NotYet, Step, StepFailed
 from . import systems
 from .pki import Keys
+lazy from ..transport import upload
 lazy from ..transport.winrm import WinRmConnection
-lazy from . import windows_objects
+lazy from . import delivery, windows_objects
 lazy from .windows_logins import winrm_target
 
 if TYPE_CHECKING:
@@ -35,6 +37,14 @@ def prepare(cluster: LiveCluster, node: Node, prepared: str) -> None:
     if prepared == step.values["STAMP"]:
         return
     cluster.report(f"{node.name}: preparing Windows")
+    if cluster.plan.spec.downloads.serves("windows"):
+        connection = cluster.connection(node)
+        assert isinstance(connection, WinRmConnection)
+        files = {f"{name}-{file.version}": file for name, file in windows.downloads_of(cluster.plan).items()}
+        send = partial(upload.over_winrm, connection, f"{STATE}/inbox")
+        delivery.deliver(
+            cluster.plan, node, step, files, delivery.Courier(partial(cluster.run, node), send, cluster.report)
+        )
     for _ in range(_REBOOTS):
         if not (boot := cluster.run(node, step).partition("reboot=")[2].strip()):
             return
@@ -82,6 +92,7 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
         "CTR": f"{windows.folder(plan, 'containerd')}/bin/ctr.exe",
         "PROXY": [f"{name}={value}" for name, value in downloads.proxy_environment(plan).items()],
     }
+    values |= downloads.node_values(plan)
     step = Step("prepare", values | site_servers.values(plan), windows.containerd_files(plan), plan.deadline("prepare"))
     return step.with_values(STAMP=keys.fingerprint(step.digest()))
 

@@ -1,5 +1,7 @@
 """containerd's configuration."""
 
+from urllib.parse import urlsplit
+
 import tomli_w
 
 from ..spec import Plan
@@ -16,7 +18,7 @@ def pause_image(plan: Plan) -> str:
 
 def layout(plan: Plan, *, pause: str, registries: str, runtime: Document) -> Document:
     """The same settings sit in one table up to containerd 1.7, and in two from 2.0."""
-    registry = {"registry": {"config_path": registries}}
+    registry = {"registry": {"config_path": registries, **_logins(plan)}}
     if plan.spec.versions.containerd.major < 2:
         return {"version": 2, "plugins": {"io.containerd.grpc.v1.cri": runtime | registry | {"sandbox_image": pause}}}
     images = registry | {"pinned_images": {"sandbox": pause}}
@@ -35,9 +37,25 @@ def configuration(plan: Plan) -> str:
     return tomli_w.dumps(merge(ours, plan.spec.containerd))
 
 
-def registry_hosts(plan: Plan) -> dict[str, str]:
-    """The `hosts.toml` of each mirrored registry. The mirror is the only server: a miss never goes upstream."""
-    return {
-        registry: tomli_w.dumps({"server": url, "host": {url: {"capabilities": ["pull", "resolve"]}}})
-        for registry, url in plan.spec.mirrors.registries.items()
-    }
+def registry_files(plan: Plan) -> dict[tuple[str, str], str]:
+    """By registry and file name. A mirror is its registry's only server: a miss never goes upstream."""
+    files, mirrors = {}, plan.spec.mirrors
+    for registry in (*mirrors.registries, *mirrors.servers):
+        access: Document = {}
+        if (server := mirrors.server(url := mirrors.registry(registry))) and server.ca_certificate:
+            files[registry, "ca.crt"], access["ca"] = server.ca_certificate, "ca.crt"
+        if server and server.authorization:
+            access["header"] = {"Authorization": server.authorization}
+        hosts = {"server": url, **access, "host": {url: {"capabilities": ["pull", "resolve"], **access}}}
+        files[registry, "hosts.toml"] = tomli_w.dumps(hosts)
+    return files
+
+
+def _logins(plan: Plan) -> Document:
+    """`hosts.toml` can only send a password as it is. To exchange one for a token, containerd wants it here."""
+    mirrors, logins = plan.spec.mirrors, {}
+    for url in sorted(map(mirrors.registry, (*mirrors.registries, *mirrors.servers))):
+        if (server := mirrors.server(url)) and server.password:
+            login = {"username": server.username, "password": server.password.get_secret_value()}
+            logins[urlsplit(url).netloc] = {"auth": login}
+    return {"configs": logins} if logins else {}

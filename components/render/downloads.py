@@ -1,9 +1,12 @@
 """What a node downloads, from where, and through which proxy."""
 
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv4Network
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from ..spec import Node, Plan, Role
+from ..spec.image_reference import Reference
 
 
 class Download(NamedTuple):
@@ -42,6 +45,28 @@ def for_linux(plan: Plan, node: Node) -> list[Download]:
     return [containerd(plan, "linux"), runc(plan), cni_plugins(plan, "linux"), *binaries]
 
 
+def extra_images(plan: Plan, node: Node) -> list[str]:
+    """Those that a Linux node gets beside kubeadm's."""
+    wanted = [] if node.role is Role.ETCD else [*plan.spec.downloads.images]
+    return sorted({str(Reference.parse(image)) for image in wanted})
+
+
+def every_extra_image(plan: Plan) -> list[str]:
+    return [*plan.spec.downloads.images]
+
+
+def node_values(plan: Plan) -> dict[str, str]:
+    """What a node's script must know of the pack and of the mirror for files. Only what is set is given."""
+    mirrors = plan.spec.mirrors
+    server = mirrors.server(mirrors.files) if mirrors.files else None
+    values = {
+        "PACK": plan.spec.downloads.pack,
+        "MIRROR_CA": server and server.ca_certificate,
+        "MIRROR_LOGIN": server and server.authorization and f"Authorization: {server.authorization}",
+    }
+    return {name: value for name, value in values.items() if value}
+
+
 def proxy_environment(plan: Plan) -> dict[str, str]:
     if not (proxy := plan.spec.proxy):
         return {}
@@ -52,8 +77,19 @@ def proxy_environment(plan: Plan) -> dict[str, str]:
     network = plan.spec.network
     direct = ["localhost", "127.0.0.1", network.cidr, network.pod_cidr, network.service_cidr, ".svc", ".cluster.local"]
     direct += [plan.endpoint.rpartition(":")[0], *(str(name).removeprefix("*") for name in proxy.no_proxy)]
+    direct += _mirrors_within(plan, [entry for entry in (*direct, *proxy.no_proxy) if isinstance(entry, IPv4Network)])
     url = f"{scheme}://{place}"
     return {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(map(str, direct))}
+
+
+def _mirrors_within(plan: Plan, ranges: list[IPv4Network]) -> list[str]:
+    """apt reads no range in `no_proxy`, nor does curl before 7.86, so such a mirror is named as well."""
+    found, mirrors = set(), plan.spec.mirrors
+    for url in filter(None, (mirrors.files, *mirrors.registries.values())):
+        with suppress(ValueError):
+            address = IPv4Address(urlsplit(url).hostname)
+            found |= {str(address) for entry in ranges if address in entry}
+    return sorted(found)
 
 
 def _release(repository: str, version: object) -> str:

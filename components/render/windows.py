@@ -52,10 +52,10 @@ def containerd_files(plan: Plan) -> dict[str, str]:
     cni = containerd.cni_plugins(plan, "C:/opt/cni/bin") | {"conf_dir": CNI_CONFIGURATION}
     configuration = containerd.layout(plan, pause=PAUSE_IMAGE, registries=registries, runtime={"cni": cni})
     files = {f"{STATE}/containerd.toml": tomli_w.dumps(configuration)}
-    for registry, hosts in containerd.registry_hosts(plan).items():
+    for (registry, file), text in containerd.registry_files(plan).items():
         # A folder's name cannot hold a colon, so containerd looks for HOST_PORT_.
         name = f"{registry.replace(':', '_')}_" if ":" in registry else registry
-        files[f"{registries}/{name}/hosts.toml"] = hosts
+        files[f"{registries}/{name}/{file}"] = text
     return files
 
 

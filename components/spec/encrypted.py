@@ -20,7 +20,7 @@ _DECIDES_NODES = re.compile(
     rf"spec|absent.*|network(\.(cidr|podCidr))?|endpoint.*|hypervisors(\.[-\w]+(\.reserved)?)?"
     rf"|{_POOL}(\.(count|os|firstAddress|hypervisors.*|(hosts|nodes)(\.[-\w]+(\.(address|hypervisor))?)?))?"
 )
-_CHECKED_ALONE = re.compile(r"(proxy|mirrors|ssh|timeouts|extraArgs)\b.*|.*\.(labels|taints|hostKey|ssh)\b.*")
+_CHECKED_ALONE = re.compile(r"(proxy|mirrors|downloads|ssh|timeouts|extraArgs)\b.*|.*\.(labels|taints|hostKey|ssh)\b.*")
 
 
 @dataclass(frozen=True)

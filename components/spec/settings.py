@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from .hypervisors import Bastion, Hypervisor, Publish, Server
 from .images import Image
+from .mirrors import Downloads, Mirrors, Proxy
 from .pools import Bridge, ControlPlane, Etcd, Mtu, Port, Ssh, Workers
 from .shorthand import expand
 from .values import (
@@ -21,10 +22,8 @@ from .values import (
     Range,
     Release,
     Seconds,
-    Secret,
     Section,
     Text,
-    Url,
     as_typed,
 )
 from .windows import Windows
@@ -101,31 +100,6 @@ class Versions(Section):
     """etcd. With none set: the one that kubeadm bundles."""
 
 
-class Mirrors(Section):
-    """Where downloads come from, in place of their publishers' sites."""
-
-    files: Url | None = None
-    """`https://HOST/PATH` is fetched from `FILES/HOST/PATH`."""
-    registries: dict[HostAndPort, Url] = Field(default_factory=dict)
-    """A mirror for each container registry, such as `registry.k8s.io`."""
-
-    def locate(self, url: str) -> str:
-        return f"{self.files}/{url.partition('://')[2]}" if self.files else url
-
-
-class Proxy(Section):
-    """An HTTP proxy for downloads, packages and image pulls."""
-
-    url: Url
-    """The proxy's address."""
-    username: Text | None = None
-    """The user name, if the proxy wants one."""
-    password: Secret | None = None
-    """The password, as it is: kubehatch escapes it."""
-    no_proxy: tuple[HostName | Range, ...] = ()
-    """More names, such as `*.example.com`, and ranges to reach directly. The cluster's own are always added."""
-
-
 class Timeouts(Section):
     """Deadlines. With `emulation`, each is five times as long."""
 
@@ -184,6 +158,7 @@ class ClusterSpec(Section):
     windows: Windows = Windows()
     mirrors: Mirrors = Mirrors()
     proxy: Proxy | None = None
+    downloads: Downloads = Downloads()
     timeouts: Timeouts = Timeouts()
 
     @model_validator(mode="before")

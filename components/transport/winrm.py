@@ -5,8 +5,10 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from xml.etree.ElementTree import ParseError
 
 import requests
@@ -40,6 +42,8 @@ _ACCESS_DENIED, _PIPE_BUSY = 5, 170
 _KILLED = frozenset({0x40010004, 0xC000013A, 0xC000026B, 0xC0000142})
 """The exit codes of a process that Windows ends, or will not start, as it shuts down."""
 _PROGRESS = "progress: "
+
+type _Call = tuple[list[str], Iterable[bytes]]
 
 
 @dataclass(frozen=True)
@@ -78,10 +82,14 @@ class WinRmConnection:
                 self._shell = wait_until(self.target.name, "connect", patience, self._open_shell, Unreachable)
 
     def run(self, step: Step) -> str:
+        return self.feed(step, winrm_bundle.command(), lambda: [winrm_bundle.pack(self.target.name, step).encode()])
+
+    def feed(self, step: Step, command: list[str], chunks: Callable[[], Iterable[bytes]]) -> str:
+        """Runs any command. `chunks` gives its standard input, for each attempt anew."""
         with self._lock:
             shells: list[str] = []
             try:
-                return self._run_until_known(step, shells)
+                return self._run_until_known(step, shells, lambda: (command, chunks()))
             finally:
                 # Deleting a shell ends its processes, so one that was left behind goes only now.
                 self._delete(shells)
@@ -92,7 +100,7 @@ class WinRmConnection:
             self._shell = None
             self._hang_up()
 
-    def _run_until_known(self, step: Step, shells: list[str]) -> str:
+    def _run_until_known(self, step: Step, shells: list[str], call: Callable[[], _Call]) -> str:
         cause = ""
         for _ in range(_ATTEMPTS):
             try:
@@ -103,19 +111,19 @@ class WinRmConnection:
             shells.append(self._shell)
             self._shell = None
             try:
-                return self._run_once(shells[-1], step)
+                return self._run_once(shells[-1], step, *call())
             except (*_BROKEN, _Dropped) as error:
                 cause = f"the connection broke ({_reason(error)}); "
                 self._hang_up()
         raise Unreachable(self.target.name, step.name, f"{cause}it did so {_ATTEMPTS} times")
 
-    def _run_once(self, shell: str, step: Step) -> str:
+    def _run_once(self, shell: str, step: Step, words: list[str], chunks: Iterable[bytes]) -> str:
         name, protocol = self.target.name, self._connect()
-        program, *arguments = winrm_bundle.command()
+        program, *arguments = words
         command = protocol.run_command(shell, program, arguments, console_mode_stdin=False)
-        payload = winrm_bundle.pack(name, step).encode()
-        for start in range(0, len(payload), _CHUNK):
-            self._send(shell, command, step, payload[start : start + _CHUNK], last=start + _CHUNK >= len(payload))
+        pieces = (chunk[start : start + _CHUNK] for chunk in chunks for start in range(0, len(chunk), _CHUNK))
+        for piece, following in pairwise(chain(pieces, [b""])):
+            self._send(shell, command, step, piece, last=not following)
         output, errors, status, done = b"", b"", 0, False
         give_up = time.monotonic() + step.deadline + _GRACE
         while not done:

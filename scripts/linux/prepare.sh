@@ -1,21 +1,35 @@
 # shellcheck shell=bash
 # From a stock host to one that kubeadm accepts. It starts no kubelet, and changes nothing that is already right.
-# Inputs: CLUSTER, ADDRESS, STAMP, KEEP_SWAP, PAUSE_IMAGE
-# Lists:  COMMANDS (COMMAND:PACKAGE), DOWNLOADS (name, version, URL and checksum URL of each), IMAGES, PROXY
+# With ASK it only prints what the host lacks, for the workstation to deliver. What is not delivered is downloaded.
+# Inputs: CLUSTER, ADDRESS, STAMP, KEEP_SWAP, PAUSE_IMAGE; optional: ASK, PACK, MIRROR_CA, MIRROR_LOGIN
+# Lists:  COMMANDS (COMMAND:PACKAGE), DOWNLOADS (name, version, URL and checksum URL of each), IMAGES, PROXY;
+#         optional: EXTRA_IMAGES
 
 lock
 refuse_foreign_host
 [[ $(uname -m) == x86_64 ]] || fail "this host is $(uname -m); only x86_64 is supported"
 [[ -n $(ip -4 -o address show to "$ADDRESS") ]] || fail "no interface of this host has the address $ADDRESS"
 [[ $(state prepared) != "$STAMP" ]] || exit 0
-rm -f "$STATE/prepared"
 
+source lib/packages.sh
+source prepare/inbox.sh
 source prepare/fetch.sh
 source prepare/system.sh
 source prepare/runtime.sh
 ((${#PROXY[@]} == 0)) || export "${PROXY[@]?}"
 
+if [[ -n ${ASK-} ]]; then
+  "ask_for_$ASK"
+  exit
+fi
+rm -f "$STATE/prepared"
+if [[ -n ${PACK-} ]] && ! is_delivered; then
+  say "nothing came from the pack for these settings yet, so the join will prepare this host"
+  exit
+fi
+
 tune_kernel
+use_delivered_packages
 command -v curl >/dev/null || install_packages
 in_background install_packages
 for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do in_background fetch "${DOWNLOADS[@]:i:4}"; done
@@ -24,7 +38,8 @@ await_background
 link_programs
 install_units
 start_containerd
-pull_images
+install_images
+rm -rf "$INBOX"
 
 sync --file-system /opt /var/lib/containerd /etc
 record "$STATE/prepared" <<<"$STAMP"

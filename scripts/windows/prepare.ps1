@@ -1,6 +1,7 @@
 # From a stock Windows Server to one that kubeadm accepts. It starts no kubelet.
 # If Windows must restart first, it prints reboot=BOOT and ends, to be run again afterwards.
-# Inputs: CLUSTER, ADDRESS, STAMP, PAUSE_IMAGE, CNI_PLUGINS (their folder), CTR
+# With ASK it only prints what the host lacks, for the workstation to deliver. What is not delivered is downloaded.
+# Inputs: CLUSTER, ADDRESS, STAMP, PAUSE_IMAGE, CNI_PLUGINS (their folder), CTR; optional: ASK, PACK, MIRROR_CA, MIRROR_LOGIN
 # Lists:  DOWNLOADS (folder, URL and checksum URL of each), CONTAINERD (its command), PROXY
 
 Lock-Host
@@ -15,6 +16,14 @@ if ((Get-State 'prepared') -eq $In.STAMP) { return }
 
 foreach ($part in 'system', 'fetch', 'runtime') { . ([scriptblock]::Create($Scripts["prepare/$part.ps1"])) }
 New-PrivateFolder $StateFolder, $LogFolder, 'C:/opt/cni', 'C:/etc/cni'
+$Inbox = "$StateFolder/inbox"
+if ($In.ASK) {
+    Remove-Path $Inbox
+    New-PrivateFolder $Inbox
+    Get-MissingFiles
+    if (-not (Test-PauseImage)) { "image=$($In.PAUSE_IMAGE)" }
+    return "platform=10.0.$($system.BuildNumber)"
+}
 Remove-Path "$StateFolder/prepared"
 foreach ($setting in $In.PROXY) {
     $name, $value = $setting -split '=', 2
@@ -31,4 +40,5 @@ if (Enable-Features) { return "reboot=$(Get-BootId)" }
 Install-CniPlugins
 Start-Containerd
 Get-PauseImage
+Remove-Path $Inbox
 Set-State 'prepared' $In.STAMP

@@ -1,6 +1,7 @@
 """The site's download mirror, as a test sees it. Its paths are /UPSTREAM-HOST/UPSTREAM-PATH."""
 
 import contextlib
+import re
 from urllib.parse import quote
 
 from tests.lab.layout import MIRROR_PORT, REGISTRY_PORT, SERVER, STATE
@@ -15,6 +16,11 @@ LOG = STATE / "mirror-requests.log"
 def requests():
     """The paths asked for since the site started, in order."""
     return LOG.read_text().splitlines() if LOG.exists() else []
+
+
+def registry_requests():
+    """The same for the registry."""
+    return re.findall(r'"(?:GET|HEAD) (/v2/[^ ?]+)', (STATE / "registry.log").read_text())
 
 
 @contextlib.contextmanager

@@ -18,8 +18,8 @@ class Server(ThreadingHTTPServer):
     # Every node starts its downloads at the same moment.
     request_queue_size = 128
 
-    def __init__(self, folders):
-        super().__init__((SERVER, MIRROR_PORT), Handler)
+    def __init__(self, folders, port=MIRROR_PORT, handler=None):
+        super().__init__((SERVER, port), handler or Handler)
         self.folders = folders
 
     def find(self, path):

@@ -114,6 +114,6 @@ def run_program(settings, preview=False, **options):
         outputs = Cluster("c", parse(settings), **options).outputs
         return pulumi.Output.all(*(record(key, pulumi.Output.from_input(value)) for key, value in outputs.items()))
 
-    with mock.patch.object(SshConnection, "open"):
+    with mock.patch.object(SshConnection, "open"), mock.patch.object(SshConnection, "run", return_value=""):
         program()
     return run

@@ -73,7 +73,7 @@ def test_a_bad_download_is_named_and_leaves_nothing_to_spoil_the_next(site, tmp_
     site.pages = mended | {page: content}
     with pytest.raises(StepFailed, match=cause):
         fetched(f"{site.url}/a.qcow2", f"{site.url}/SUMS")
-    assert not list(tmp_path.glob("kubehatch/*"))
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
     site.pages = mended
     assert fetched(f"{site.url}/a.qcow2", f"{site.url}/SUMS").read_bytes() == IMAGE
 
@@ -101,7 +101,7 @@ def test_a_local_file_is_checked_too(tmp_path):
         fetched(str(file), f"sha256:{WRONG}")
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>", qcow2(version=2), qcow2(backing_file=512)], ids=range(4))
+@pytest.mark.parametrize("content", [b"", b"<html>", qcow2(version=1), qcow2(backing_file=512)], ids=range(4))
 def test_anything_but_a_whole_qcow2_image_is_refused(tmp_path, content):
     (file := tmp_path / "a").write_bytes(content)
     with pytest.raises(StepFailed, match="qemu-img convert"):

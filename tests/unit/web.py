@@ -1,5 +1,6 @@
 """An HTTP server on loopback."""
 
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,7 +12,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, path, self.headers))
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = self.server.pages.get(path)
-        self.send_response(404 if body is None else 200)
+        status, headers = self.server.guard(path, self.headers) or (404 if body is None else 200, {})
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", len(body or b""))
         self.end_headers()
@@ -24,10 +28,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
-    """The server answers from its `pages`, by path, and notes its `requests`."""
+def serving(certificate=None):
+    """The server answers from its `pages`, by path, and notes its `requests`. `guard` may give a status and headers."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.pages, server.requests, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
+        server.pages, server.requests, server.guard = {}, [], lambda *_: None
+        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
+        if certificate:
+            (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

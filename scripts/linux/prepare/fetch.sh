@@ -18,7 +18,8 @@ await_background() {
 
 download() {
   local error
-  error=$(curl --fail --silent --show-error --location --retry 3 --connect-timeout 20 --output "$2" "$1" 2>&1) ||
+  error=$(curl ${MIRROR_CA:+--cacert values/MIRROR_CA} ${MIRROR_LOGIN:+--header @values/MIRROR_LOGIN} \
+    --fail --silent --show-error --location --retry 3 --connect-timeout 20 --output "$2" "$1" 2>&1) ||
     fail "cannot download $1: ${error##*$'\n'}"
 }
 
@@ -31,13 +32,21 @@ published_digest() {
 fetch() {
   local name=$1 folder=/opt/kubehatch/$1-$2 url=$3 checksum_url=$4 expected actual
   [[ ! -d $folder ]] || return 0
-  say "downloading $url"
   rm -rf "$folder.new"
   install -dm 755 /opt/kubehatch "$folder.new"
-  download "$checksum_url" "$name.sums"
-  download "$url" "$folder.new/$name"
+  if [[ -f $INBOX/$1-$2 ]]; then
+    say "installing $1 $2"
+    cp "$INBOX/$1-$2.sums" "$name.sums"
+    # It stays in the inbox too, in case this step is cut short.
+    ln "$INBOX/$1-$2" "$folder.new/$name" 2>/dev/null || cp "$INBOX/$1-$2" "$folder.new/$name"
+  else
+    say "downloading $url"
+    download "$checksum_url" "$name.sums"
+    download "$url" "$folder.new/$name"
+  fi
   expected=$(published_digest "${url##*/}" <"$name.sums")
-  actual=$(openssl dgst -sha256 -r "$folder.new/$name")
+  # openssl is several times quicker, but a host may not have it yet.
+  actual=$(openssl dgst -sha256 -r "$folder.new/$name" 2>/dev/null || sha256sum "$folder.new/$name")
   if [[ ${actual%% *} != "${expected,,}" ]]; then
     rm -rf "$folder.new"
     fail "wrong checksum for $url: it is ${actual%% *}, but $checksum_url says ${expected:-nothing about it}"
@@ -50,8 +59,15 @@ fetch() {
       ;;
     *) chmod 755 "$folder.new/$name" ;;
   esac
-  sync --file-system "$folder.new"
+  find "$folder.new" ! -type l -exec sync {} +
   mv "$folder.new" "$folder"
+}
+
+folder_of() {
+  local i
+  for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do
+    [[ ${DOWNLOADS[i]} != "$1" ]] || echo "/opt/kubehatch/$1-${DOWNLOADS[i + 1]}"
+  done
 }
 
 # The kubelet is left out: it changes only when the node joins or is upgraded.

@@ -22,19 +22,42 @@ start_containerd() {
   fi
 }
 
-pull_image() {
-  local log=pull-$BASHPID.log
-  say "pulling $1"
-  ctr -n k8s.io images pull --local --hosts-dir /etc/containerd/certs.d "$1" >/dev/null 2>"$log" ||
-    fail "cannot pull $1: $(tail -n 2 "$log")"
+install_image() {
+  local log=image-$BASHPID.log archive
+  archive=$(delivered_image "$1")
+  if [[ -f $archive ]]; then
+    say "importing $1"
+    ctr -n k8s.io images import --local "$archive" >/dev/null 2>"$log" || fail "cannot import $1: $(tail -n 2 "$log")"
+    rm "$archive"
+  else
+    say "pulling $1"
+    ctr -n k8s.io images pull --local --hosts-dir /etc/containerd/certs.d "$1" >/dev/null 2>"$log" ||
+      fail "cannot pull $1: $(tail -n 2 "$log")"
+  fi
 }
 
 # Tags move between patch releases, so kubeadm is asked for them.
-pull_images() {
-  local name image listed present wanted=("$PAUSE_IMAGE")
-  listed=$(kubeadm config images list --config "files$STATE/images.yaml" 2>kubeadm.log) || fail "$(<kubeadm.log)"
-  for name in "${IMAGES[@]}"; do wanted+=("$(grep -F "/$name:" <<<"$listed")"); done
-  present=$(ctr -n k8s.io images check --quiet 2>/dev/null)
-  for image in "${wanted[@]}"; do grep -qxF "$image" <<<"$present" || in_background pull_image "$image"; done
+wanted_images() {
+  local name listed
+  listed=$("$(folder_of kubeadm)/kubeadm" config images list --config "files$STATE/images.yaml" 2>kubeadm.log) ||
+    fail "$(<kubeadm.log)"
+  for name in "${IMAGES[@]}"; do grep -F "/$name:" <<<"$listed" || fail "kubeadm lists no image for $name"; done
+  printf '%s\n' "$PAUSE_IMAGE" "${EXTRA_IMAGES[@]}"
+}
+
+missing_images() {
+  local present=
+  [[ -z $(state containerd) ]] || present=$(ctr -n k8s.io --connect-timeout 5s images check --quiet 2>/dev/null) || true
+  wanted_images >wanted-images
+  sort -u wanted-images | grep -vxFf <(echo "$present") || true
+}
+
+install_images() {
+  local image
+  missing_images >missing-images
+  while read -r image; do in_background install_image "$image"; done <missing-images
   await_background
+  # On a full disk the kubelet deletes unused images, and a site that needs a pack could not pull them again.
+  [[ -z ${PACK-} ]] ||
+    xargs -I{} ctr -n k8s.io images label {} io.cri-containerd.pinned=pinned <wanted-images >/dev/null
 }

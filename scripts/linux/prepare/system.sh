@@ -29,17 +29,6 @@ apt_get_once_free() {
   return 1
 }
 
-# One name a line. COMMANDS has Debian's names.
-missing_packages() {
-  local entry name
-  local -A renamed=()
-  command -v apt-get >/dev/null || renamed=([iproute2]=iproute [iptables]=iptables-nft [procps]=procps-ng)
-  for entry in "${COMMANDS[@]}"; do
-    name=${entry#*:}
-    command -v "${entry%:*}" >/dev/null || echo "${renamed[$name]-$name}"
-  done
-}
-
 install_packages() {
   local missing
   mapfile -t missing < <(missing_packages)

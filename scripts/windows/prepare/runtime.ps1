@@ -25,9 +25,19 @@ function Start-Containerd {
     if ((Get-State 'phase') -eq 'joined') { Start-Service -Name 'kubelet' }
 }
 
+function Test-PauseImage {
+    $check = '--namespace', 'k8s.io', '--connect-timeout', '5s', 'images', 'check', '--quiet'
+    try { $In.PAUSE_IMAGE -in ((Invoke-Native $In.CTR $check) -split '\s+') } catch { $false }
+}
+
 function Get-PauseImage {
-    $images = '--namespace', 'k8s.io', 'images'
-    if ($In.PAUSE_IMAGE -in ((Invoke-Native $In.CTR ($images + 'check', '--quiet')) -split '\s+')) { return }
+    if (Test-PauseImage) { return }
+    $images, $archive = @('--namespace', 'k8s.io', 'images'), "$Inbox/$($In.PAUSE_IMAGE.Replace('/', '+').Replace(':', '='))"
+    if ([IO.File]::Exists($archive)) {
+        Show-Progress "importing $($In.PAUSE_IMAGE)"
+        $null = Wait-Native (Start-Native $In.CTR ($images + 'import', '--local', $archive)) "cannot import $($In.PAUSE_IMAGE)"
+        return
+    }
     Show-Progress "pulling $($In.PAUSE_IMAGE)"
     $job = Start-Native $In.CTR ($images + 'pull', '--local', '--hosts-dir', "$StateFolder/certs.d", $In.PAUSE_IMAGE)
     $null = Wait-Native $job "cannot pull $($In.PAUSE_IMAGE)"

@@ -5,7 +5,7 @@ set -euo pipefail
 needed=(
   ca-certificates cpio debian-archive-keyring dnsmasq-base docker-registry e2fsprogs fdisk genisoimage grub-common
   grub-pc-bin iproute2 iptables kmod libvirt-clients libvirt-daemon-system mmdebstrap openssh-client
-  qemu-system-x86 qemu-utils xsltproc xz-utils
+  qemu-system-x86 qemu-utils tinyproxy-bin xsltproc xz-utils
 )
 installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n')
 missing=()
