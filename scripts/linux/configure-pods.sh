@@ -96,4 +96,4 @@ if ill=$(first_ill_pod) && [[ -n $ill ]]; then
 fi
 # kubeadm would replace the pods too, but it waits up to a minute for each one's mirror in the API.
 [[ -z $UPGRADE ]] || run_kubeadm_patiently upgrade upgrade "$UPGRADE" --config values/UPGRADE_CONFIGURATION \
-  --skip-phases preflight,control-plane,kubelet-config,addon
+  --skip-phases preflight,control-plane,addon
