@@ -15,7 +15,7 @@ def main(kind):
     if FOLDER.exists():
         return "a demo is already there; `make lab-down` removes it"
     if kind == "vms":
-        chosen = settings.for_vms()
+        chosen = settings.for_two_vms()
     elif kind == "containers":
         fleet = Fleet(prepared=False)
         chosen = settings.for_containers(fleet.control_planes(1), fleet.workers(1))

@@ -11,6 +11,10 @@ from tests.lab.layout import STATE
 from tests.lab.waiting import until
 
 
+def virsh(*arguments):
+    return subprocess.run(["virsh", "--quiet", *arguments], capture_output=True, text=True, check=True).stdout.strip()
+
+
 def power_cycle():
     """As in a reboot, its daemon, VMs, bridges and run-time state go, and the daemon starts anew."""
     run = Path("/run/libvirt")

@@ -36,6 +36,11 @@ def for_vms(**overrides):
     return merge(_SITE | {"emulation": True, "controlPlane": small | {"memory": "4GiB"}, "workers": workers}, overrides)
 
 
+def for_two_vms():
+    """An emulated sshd takes in files far more slowly than curl does."""
+    return for_vms(downloads={"cache": "none"})
+
+
 def for_containers(control_planes, workers=(), etcd=(), **overrides):
     nodes = {"controlPlane": pool(control_planes), "workers": {"compute": pool(workers)} if workers else {}}
     return merge(_SITE | _CONTAINERS | nodes | ({"etcd": pool(etcd)} if etcd else {}), overrides)

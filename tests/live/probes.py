@@ -3,6 +3,7 @@
 import base64
 import json
 import ssl
+import subprocess
 import threading
 import time
 
@@ -70,6 +71,15 @@ def require_dns_from_a_pod(stack, name, node=None):
     run(stack, pod(name, node))
     await_output(stack, "10.96.0.1\n", "exec", name, "--", "nslookup", "kubernetes.default.svc.cluster.local")
     stack.kubectl("delete", "pod", name, "--wait=false")
+
+
+def in_vm(stack, command, node="controller-01"):
+    outputs = stack.outputs()
+    (stack.folder / "ssh_config").write_text(outputs["sshConfig"])
+    (key := stack.folder / "ssh_key").touch(0o600)
+    key.write_text(outputs["sshPrivateKey"])
+    ssh = ["ssh", "-F", stack.folder / "ssh_config", "-i", key, node, command]
+    return subprocess.run(ssh, capture_output=True, text=True, check=True).stdout.strip()
 
 
 def tokens(stack):

@@ -1,21 +1,16 @@
 """Real VMs, with Pulumi run by a user who is only in the libvirt group."""
 
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.lab import hypervisor, mirror, settings
+from tests.lab import mirror, settings
+from tests.lab.hypervisor import virsh
 from tests.lab.settings import MACHINES_ONLY
-from tests.lab.waiting import until
+from tests.live.probes import in_vm
 
 pytestmark = pytest.mark.vms
 ONE_VM = {"workers": {"compute": {"count": 0}}}
-
-
-def virsh(*arguments):
-    return subprocess.run(["virsh", "--quiet", *arguments], capture_output=True, text=True, check=True).stdout.strip()
 
 
 def on_hypervisor():
@@ -84,15 +79,6 @@ def test_the_vm_becomes_a_ready_cluster_and_a_refreshed_preview_shows_no_changes
     stack.expect_no_changes()
 
 
-def in_vm(stack, command):
-    outputs = stack.outputs()
-    (stack.folder / "ssh_config").write_text(outputs["sshConfig"])
-    (key := stack.folder / "ssh_key").touch(0o600)
-    key.write_text(outputs["sshPrivateKey"])
-    ssh = ["ssh", "-F", stack.folder / "ssh_config", "-i", key, "controller-01", command]
-    return subprocess.run(ssh, capture_output=True, text=True, check=True).stdout.strip()
-
-
 @pytest.mark.slow
 def test_an_edit_that_would_lose_a_disk_is_refused(stack):
     assert "kubehatch replace controller-01" in stack.refusal(controlPlane={"disk": "9GiB"})
@@ -111,47 +97,6 @@ def test_a_resized_vm_keeps_its_data(stack):
     assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 4.2 * 2**20
     assert int(in_vm(stack, "df --output=size / | tail -n1")) > 11 * 2**20
     stack.expect_no_changes("--refresh")
-
-
-@pytest.mark.slow
-def test_a_paused_vm_is_reported_as_that_and_a_deleted_one_is_mended_by_a_refresh(stack):
-    [domain] = virsh("list", "--name").split()
-    virsh("suspend", domain)
-    assert "controller-01: its VM is paused" in stack.pulumi("refresh", "--preview-only")
-    virsh("destroy", domain)
-    virsh("undefine", domain)
-    stack.up("--refresh", "--skip-preview")
-    assert stack.ready_nodes() == {"controller-01"}
-    assert in_vm(stack, "cat note; ls /dev/disk/by-id").split()[0] == "kept"
-
-
-def clock_is_right(stack):
-    before = time.time()
-    return before - 5 < int(in_vm(stack, "date +%s")) < time.time() + 5
-
-
-@pytest.mark.slow
-def test_a_vm_that_the_hypervisor_suspended_wakes_with_the_right_time(stack):
-    [domain] = virsh("list", "--name").split()
-    virsh("managedsave", domain)
-    # Here the time that passes is the fault itself.
-    time.sleep(20)
-    virsh("start", domain)
-    until(lambda: clock_is_right(stack), "the clock to catch up")
-    assert "this VM was suspended" in in_vm(stack, "sudo journalctl --unit=kubehatch-clock")
-
-
-@pytest.mark.slow
-def test_the_cluster_returns_by_itself_after_the_hypervisor_lost_power(stack):
-    boot = stack.get("node", "controller-01")["status"]["nodeInfo"]["bootID"]
-    hypervisor.power_cycle()
-
-    def is_back():
-        found = stack.kubectl("get", "node", "controller-01", "--output=json", "--request-timeout=20s", fails=None)
-        return '"bootID"' in found and boot not in found and "KubeletReady" in found
-
-    until(is_back, "the node to be Ready after a new boot", seconds=900, pause=5)
-    assert clock_is_right(stack)
 
 
 def test_a_stopped_vm_is_started_by_a_refresh(stack):
