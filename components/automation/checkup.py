@@ -76,7 +76,10 @@ def _of_hypervisor(plan: Plan, name: str, nodes: list[Node], cluster_id: str) ->
     yield from Check.of(subject, "network", (p.cause for p in of_network), [] if problems else _fragments(plan, name))
     virsh = virsh_on(plan.stations[name])
     running = virsh("list", "--name").split()
-    shapes = [node.vm for node in nodes if node.vm and libvirt_names.domain(cluster_id, node.name) not in running]
+    new = [node for node in nodes if libvirt_names.domain(cluster_id, node.name) not in running]
+    if plan.spec.network.bridge:
+        yield from Check.of(subject, "addresses", map(str, preflight.taken_addresses(plan, name, new)))
+    shapes = [node.vm for node in new if node.vm]
     rows = (line.split() for line in virsh("nodememstats").splitlines())
     free = sum(int(row[-2]) * 1024 for row in rows if row and row[0].rstrip(":") in ("free", "buffers", "cached"))
     wanted = sum(shape.memory for shape in shapes)

@@ -10,7 +10,7 @@ from ..dynamic import Basis, Props, Provider, plan_of
 from ..operations import hypervisors
 from ..spec import Plan, Problem, libvirt_names, site_changes
 from ..spec.changes import refusals
-from ..transport import StepFailed
+from ..transport import StepFailed, Unreachable
 from ..transport.programs import Programs
 from ..transport.virsh import Virsh
 from . import preflight
@@ -49,7 +49,9 @@ def _of_edit(old: Plan, new: Plan, name: str, cluster_id: str) -> Iterator[Probl
         try:
             pools = virsh("pool-list", "--all", "--name").split()
         except StepFailed as failure:
-            yield preflight.unusable(name, failure)
+            key, cause = preflight.unusable(name, failure)
+            is_down = isinstance(failure, Unreachable)
+            yield Problem(key, cause + f"; to go on without {name}, list its nodes under `absent`" * is_down)
             return
         if [hop.address for hop in station.way[-1:]] != [hop.address for hop in before.way[-1:]] and pool not in pools:
             yield Problem(f"hypervisors.{name}.address", f"leads to another machine: it has no storage pool {pool}")

@@ -2,12 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import IPv4Address, IPv4Network, ip_network
+from itertools import compress
 from typing import NamedTuple
 
 from ..operations.hypervisors import needs_wiring, virsh_on
-from ..spec import Plan, Problem, placement
+from ..spec import Node, Plan, Problem, placement
 from ..spec.site_changes import pin
 from ..spec.site_checks import vxlan_address
 from ..transport import StepFailed
@@ -107,6 +109,17 @@ def vxlan_room(plan: Plan, name: str) -> int | None:
         if any(entry.get("local") == address for entry in link.get("addr_info", ())):
             return int(link["mtu"]) - placement.VXLAN_OVERHEAD
     return None
+
+
+def taken_addresses(plan: Plan, name: str, nodes: Sequence[Node]) -> Iterator[Problem]:
+    """On the user's bridge, a new VM would take its address from whichever machine has it."""
+    host = virsh_on(plan.stations[name]).host
+    with ThreadPoolExecutor(8) as pool:
+        answers = pool.map(lambda node: _succeeds(host, "ping", "-n", "-c1", "-W1", str(node.address)), nodes)
+    for node in compress(nodes, answers):
+        yield Problem(
+            f"{node.key}.address", f"another machine answers at {node.address}; pin {node.name} to a free one"
+        )
 
 
 def _succeeds(host: Programs, *argv: str) -> bool:

@@ -126,6 +126,26 @@ class TestGrowth:
         assert left_on(here) == left_on(far.run) == []
 
 
+class TestLoss:
+    def test_a_hypervisor_that_is_lost_for_good_can_be_forgotten(self, new_stack, far):
+        pools = {"controlPlane": {"hypervisors": ["near"]}, "workers": {"compute": {"hypervisors": ["far"]}}}
+        stack = new_stack(settings.for_vms(hypervisors={"near": NEAR, "far": remote.login(far)}, **pools, **LOGIN))
+        up(stack, NO_VMS)
+        far.kill()
+        try:
+            assert "list its nodes under `absent`" in stack.refusal()
+            stack.configure(absent=["compute-01"])
+            stack.pulumi("up", "--yes", "--skip-preview", *NO_VMS, fails=True)
+            words = stack.pulumi("stack", "--show-urns").split()
+            [provider] = (word for word in words if word.endswith("providers:libvirt::cluster-far"))
+            stack.pulumi("state", "delete", "--yes", "--target-dependents", provider)
+            up(stack, NO_VMS)
+            assert "kh-" not in here("ip", "link") and here("virsh", "net-list", "--name").strip()
+            stack.destroy()
+        finally:
+            far.wipe()
+
+
 class TestBehindABastion:
     SERVE = (
         "mkdir www && cd www && hostname >index.html && sudo ip address add 10.213.0.10/32 dev "
@@ -198,10 +218,13 @@ class TestBehindABastion:
 
 
 class TestOwnBridge:
-    def test_a_vm_is_on_the_users_bridge_and_no_network_is_made(self, new_stack):
+    def test_a_vm_is_on_the_users_bridge_and_no_network_is_made(self, new_stack, far):
         network = {"cidr": f"{HOST_NETWORK}.0/24", "bridge": "hosts"}
         stack = new_stack(settings.for_vms(workers={"compute": {"count": 0}}, network=network))
         assert "has no bridge br9; it has hosts" in stack.refusal(network={"bridge": "br9"})
+        stack.configure(controlPlane={"nodes": {"controller-01": {"address": far.address}}})
+        assert f"another machine answers at {far.address}" in kubehatch(stack, "doctor", "--json", status=1)
+        stack.configure(controlPlane={"nodes": None})
         up(stack)
         assert not here("virsh", "net-list", "--all", "--name").strip()
         [route] = json.loads(in_vm(stack, "controller-01", "ip -json route show default"))
