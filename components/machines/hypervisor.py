@@ -17,22 +17,30 @@ from . import preflight
 
 
 class HypervisorProvider(Provider):
+    watched = ("idle",)
+
     def check(self, _olds: Props, news: Props) -> CheckResult:
         name, plan = news["hypervisor"], plan_of(news)
-        problems = list(preflight.missing_tools())
-        if "hypervisor" in _olds:
+        old = plan_of(_olds) if "hypervisor" in _olds else None
+        problems = list(preflight.missing_tools()) or (_moves(old, plan) if old else [])
+        if not problems and name in plan.stations:
             # Once it is in use, the cluster's own network holds the range.
-            old = plan_of(_olds)
-            problems = problems or _moves(old, plan) or list(_of_edit(old, plan, name, news["cluster"]))
-        else:
-            problems = problems or list(preflight.problems_of(plan, name))
+            if old and name in old.stations:
+                problems = list(_of_edit(old, plan, name, news["cluster"]))
+            else:
+                problems = list(preflight.problems_of(plan, name))
         return CheckResult(news, [CheckFailure(problem.key, str(problem)) for problem in problems])
 
     def create(self, props: Props) -> CreateResult:
         name = props["hypervisor"]
+        if props.get("idle"):
+            return CreateResult(name, {"idle": True, "qemuAccount": ""})
         capabilities = hypervisors.virsh_on(plan_of(props).stations[name]).xml("capabilities")
         account = capabilities.findtext("host/secmodel[model='dac']/baselabel", "0:0").replace("+", "")
         return CreateResult(name, {"qemuAccount": account})
+
+    def update(self, _id: str, _olds: Props, _news: Props) -> UpdateResult:
+        return UpdateResult(self.create(_news).outs)
 
 
 def _moves(old: Plan, new: Plan) -> list[Problem]:
@@ -68,8 +76,18 @@ class Hypervisor(Resource, module="kubehatch", name="Hypervisor"):
 
     def __init__(self, basis: Basis, hypervisor: str, opts: pulumi.ResourceOptions | None = None) -> None:
         own = {"hypervisor": hypervisor, "cluster": basis.cluster_id, "qemuAccount": None}
-        props = {"settings": basis.packed_inputs["settings"]} | own
+        idle = {} if hypervisor in basis.plan.stations else {"idle": True}
+        props = {"settings": basis.packed_inputs["settings"]} | own | idle
         super().__init__(HypervisorProvider(), f"{basis.name}-{hypervisor}", props, opts)
+
+
+class IdleHypervisor(pulumi.ComponentResource):
+    """One with no VM is not contacted. It keeps its check, under the same URN: its last VM may be about to move."""
+
+    def __init__(self, basis: Basis, hypervisor: str, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("kubehatch:machines:Network", f"{basis.name}-{hypervisor}", None, opts)
+        self.checked = Hypervisor(basis, hypervisor, pulumi.ResourceOptions(parent=self))
+        self.register_outputs({})
 
 
 class SweepProvider(Provider):

@@ -7,6 +7,7 @@ from pulumi import Output
 
 from ..dynamic import Basis, options
 from .login import Login
+lazy from .hypervisor import IdleHypervisor
 lazy from .machine import Machine
 lazy from .network import Network
 lazy from .tunnel import Tunnels
@@ -33,6 +34,8 @@ def provide_hosts(basis: Basis, opts: pulumi.ResourceOptions) -> Site:
     ends = [network.wiring for network in networks.values() if network.wiring]
     # A hypervisor's check refuses a VM's move, which the engine would begin before Rollout could refuse it.
     ready: list[pulumi.Resource] = [*(network.checked for network in networks.values()), *ends]
+    idle = sorted(plan.spec.hypervisors.keys() - networks.keys()) if networks else []
+    ready += (IdleHypervisor(basis, name, opts).checked for name in idle)
     if len(ends) > 1:
         ready.append(Vxlan(basis, ends, pulumi.ResourceOptions(parent=next(iter(networks.values())))))
     for node in plan.nodes:

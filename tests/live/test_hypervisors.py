@@ -118,7 +118,8 @@ class TestGrowth:
         said = stack.refusal(hypervisors=both)
         assert "--path hypervisors.far.reserved true" in said and "--path network.mtu 1500" in said
         both["far"]["reserved"] = True
-        up(stack, NO_VMS, hypervisors=both, network={"mtu": 1500}, workers={"more": {"hypervisors": ["far"]}})
+        up(stack, NO_VMS, hypervisors=both, network={"mtu": 1500})
+        up(stack, NO_VMS, workers={"more": {"hypervisors": ["far"]}})
         assert here("virsh", "net-list", "--uuid") == network
         assert "1480 bytes from 10.213.0.1" in far.run("ping", "-c3", "-i0.2", "-s1472", "10.213.0.1")
         assert "larger packets are split" in " ".join(kubehatch(stack, "doctor", "--json").split())

@@ -1,5 +1,7 @@
 """Several hypervisors behind a bastion: who waits for whom, and what each is handed."""
 
+from unittest import mock
+
 import pytest
 
 from tests.program.engine import in_the_clear, revealed, run_program
@@ -43,3 +45,12 @@ def test_the_way_to_a_hypervisor_is_in_no_plain_state_of_its_own(run):
 def test_one_local_hypervisor_needs_none_of_it():
     types = [resource.request.type for resource in run_program({}).by_urn.values()]
     assert not [kind for kind in types if kind.endswith(("Tunnel", "Wiring", "Vxlan"))]
+
+
+def test_a_hypervisor_that_would_lose_its_last_vm_still_refuses_the_move(run):
+    emptied = run_program(SITE | {"controlPlane": {"hypervisors": ["b"]}})
+    [(urn, check)] = (item for item in emptied.by_urn.items() if item[0].endswith("kubehatch:Hypervisor::c-a"))
+    assert urn in emptied["controller-01-seed"].request.dependencies
+    with mock.patch("kubehatch.machines.preflight.missing_tools", list):
+        [failure] = check.provider.check(revealed(run.by_urn[urn].inputs), revealed(check.inputs)).failures
+    assert "controller-01: would move from a to b" in failure.reason
