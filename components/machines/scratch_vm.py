@@ -37,6 +37,7 @@ class ScratchVm:
 
     def save_as(self, output: Path, deadline: int) -> None:
         """Waits for the guest to power off."""
+        self.connection.close()
         try:
             self.process.wait(deadline)
         except subprocess.TimeoutExpired:

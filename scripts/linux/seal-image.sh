@@ -8,7 +8,7 @@ lock
 cloud-init status --wait >/dev/null || true
 systemctl stop containerd
 # containerd makes this once, and names itself by it.
-rm -f /var/lib/containerd/io.containerd.grpc.v1.introspection/uuid
+rm -f /var/lib/containerd/*introspection*/uuid
 rm -rf "$STATE"/{prepared,values,routes} /etc/containerd/certs.d/* /etc/cni/net.d/10-routed.conflist
 sed -i "/^${ADDRESS//./\\.} $NODE\$/d; s/^127\.0\.1\.1[[:space:]].*\b$NODE\b.*//" /etc/hosts
 if command -v apt-get >/dev/null; then apt-get clean; else dnf --quiet clean all; fi
@@ -32,5 +32,6 @@ find /var/log -type f -exec truncate --size 0 {} +
 
 sync
 fstrim --all
-# Not before this step has answered.
-systemd-run --quiet --collect flock /run/kubehatch.lock systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl poweroff
+# Only once the caller has hung up, so that it learns that this step went well.
+systemd-run --quiet --collect bash -c \
+  'while ((SECONDS < 30)) && ss -Htn state established sport = :22 | grep -q .; do sleep 0.5; done; systemctl poweroff'

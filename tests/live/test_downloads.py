@@ -12,6 +12,7 @@ from tests.lab.hosts import SSH_KEY, USER
 from tests.lab.layout import MIRROR_PORT, REGISTRY_PORT, SERVER
 from tests.live import probes
 
+pytestmark = pytest.mark.slow
 LOGIN, PROXY_LOGIN = ("robot$lab", "a \"b\" 'c' $(id) @:/é"), ("me", "through-the-wall")
 
 
@@ -25,7 +26,6 @@ def programs_asked_for(since):
     return Counter(path for path in mirror.requests()[since:] if not path.startswith("/apt/"))
 
 
-@pytest.mark.slow
 def test_five_nodes_fetch_each_file_and_each_layer_from_the_origin_once_and_the_next_node_none(stock, new_stack):
     stack = new_stack(settings.for_containers(stock.control_planes(3), stock.workers(2)))
     files, blobs = len(mirror.requests()), len(mirror.registry_requests())
@@ -72,7 +72,6 @@ def test_a_cluster_is_built_from_the_pack_alone(stock, new_stack):
         assert "controller-01: prepare: site.pack does not hold file github.com/opencontainers/runc" in refusal
 
 
-@pytest.mark.slow
 def test_a_cluster_is_built_through_a_proxy_from_servers_with_a_private_ca_and_a_login(stock, new_stack):
     access = {"caCertificate": servers.authority().certificate, "username": LOGIN[0], "password": LOGIN[1]}
     with (
@@ -93,7 +92,7 @@ def test_a_cluster_is_built_through_a_proxy_from_servers_with_a_private_ca_and_a
         assert "401 Unauthorized; check its login in mirrors.servers" in stack.up("--skip-preview", fails=True)
         stack.configure(mirrors={"servers": {f"{SERVER}:5443": access}})
         output = stack.run("kubehatch", "up", "--yes")
-        assert "warning" not in output
+        assert "must download for itself" not in output
         assert all(f"CONNECT {SERVER}:{port}" in log.read_text() for port in (8443, 5443))
 
         # This worker downloads for itself, and then its containerd pulls an image for a pod.

@@ -1,14 +1,17 @@
 """An image is baked under emulation, and a guest that boots from it is prepared without a download."""
 
+import filecmp
 import subprocess
+import tarfile
 
 import pytest
 
-from kubehatch.machines import scratch_vm
+from kubehatch.machines import image_file, scratch_vm
 from kubehatch.operations import linux
+from kubehatch.operations.supply import Supply
 from kubehatch.spec import parse, resolve
 from kubehatch.transport import Step
-from tests.lab import servers, settings
+from tests.lab import mirror, parts, servers, settings
 from tests.lab.layout import MIRROR_PORT, REGISTRY_PORT
 
 pytestmark = [pytest.mark.slow, pytest.mark.vms]
@@ -23,8 +26,8 @@ def stack(new_stack):
             "mirrors": {"servers": {"registry.example": {"username": "me", "password": PASSWORD}}},
         }
         stack = new_stack(settings.for_vms(**secrets))
-        print(stack.run("kubehatch", "image", "build", "node.qcow2"))
-    return stack
+        stack.run("kubehatch", "image", "build", "node.qcow2")
+        yield stack
 
 
 def test_the_image_holds_no_secret_and_no_identity(stack):
@@ -54,3 +57,13 @@ def test_a_guest_from_it_is_prepared_with_nothing_delivered_downloaded_or_instal
         linux.deliver_over(vm.connection, plan, vm.node, step, reports.append)
         assert (reports, vm.connection.run(step).splitlines()) == ([], ["prepared"])
         assert f"prepared={step.values['STAMP']}" in vm.connection.run(Step("inspect"))
+
+
+def test_a_pack_for_vms_holds_their_image_and_the_packages_that_a_guest_from_it_lacks(stack, tmp_path, monkeypatch):
+    stack.run("kubehatch", "downloads", "pack", "site.pack")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    plan = resolve(parse(settings.for_vms(downloads={"pack": str(stack.folder / "site.pack")})))
+    with servers.refused(MIRROR_PORT, REGISTRY_PORT):
+        assert filecmp.cmp(image_file.fetch(plan, plan.spec.image), parts.DISK.path / mirror.IMAGE_PATH[1:], False)
+        with tarfile.open(Supply(plan).packages("debian-13").path) as packages:
+            assert {"./keepalived.deb", "./nftables.deb", "./Packages"} <= set(packages.getnames())

@@ -47,7 +47,10 @@ wanted_images() {
 
 missing_images() {
   local present=
-  [[ -z $(state containerd) ]] || present=$(ctr -n k8s.io --connect-timeout 5s images check --quiet 2>/dev/null) || true
+  # On a host that has just booted, this waits for containerd.
+  if [[ -n $(state containerd) ]] && systemctl start containerd 2>/dev/null; then
+    present=$(ctr -n k8s.io images check --quiet 2>/dev/null) || true
+  fi
   wanted_images >wanted-images
   sort -u wanted-images | grep -vxFf <(echo "$present") || true
 }

@@ -13,6 +13,8 @@ go mod init lab
 require() { for module; do go mod edit "-require=$module@v$version"; done; }
 # build LINKER_FLAGS [OPTION...] PACKAGE...
 build() { go build -o "$out/bin/" -ldflags "-s -w $1" "${@:2}"; }
+# This halves the time to compile, and the lab asks little of these programs.
+unoptimised='-gcflags=all=-N -l -dwarf=false'
 
 case $project in
   kubernetes)
@@ -31,12 +33,12 @@ case $project in
     ;;
   etcd)
     require go.etcd.io/etcd/{server,etcdctl,etcdutl}/v3
-    build '' go.etcd.io/etcd/{server,etcdctl,etcdutl}/v3
+    build '' "$unoptimised" go.etcd.io/etcd/{server,etcdctl,etcdutl}/v3
     mv "$out/bin/server" "$out/bin/etcd"
     ;;
   containerd)
     require "${module:=github.com/containerd/containerd/v2}"
-    build "-X $module/version.Version=v$version" "$module"/cmd/{containerd,containerd-shim-runc-v2,ctr}
+    build "-X $module/version.Version=v$version" "$unoptimised" "$module"/cmd/{containerd,containerd-shim-runc-v2,ctr}
     ;;
   runc)
     require github.com/opencontainers/runc
@@ -44,7 +46,7 @@ case $project in
     ;;
   cni-plugins)
     require "${module:=github.com/containernetworking/plugins}"
-    build '' "$module"/plugins/{main/{bridge,loopback,ptp},ipam/host-local,meta/{bandwidth,portmap}}
+    build '' "$unoptimised" "$module"/plugins/{main/{bridge,loopback,ptp},ipam/host-local,meta/{bandwidth,portmap}}
     ;;
 esac
 rm -r "$out/module"
