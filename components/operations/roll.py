@@ -89,8 +89,10 @@ def _roll_kubelet(cluster: LiveCluster, node: Node) -> None:
     resizing = resize.is_needed(cluster, node)
     must_drain = is_member and (resizing or _kubelet_version(cluster, node) != cluster.plan.spec.kubernetes_version)
     with drained(cluster, node.name) if must_drain else nullcontext():
-        if resizing:
+        # A new kubelet restarts the static pods, as a new size does.
+        if must_drain or not is_member:
             _require_others_can_serve(cluster, node)
+        if resizing:
             resize.resize(cluster, node)
         if is_member:
             # The kubelet's settings come from the cluster, which is down with its only control plane.

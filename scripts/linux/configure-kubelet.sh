@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Gives this node's kubelet the plan's version, flags and configuration. It restarts only if one of them changed.
-# Inputs: CLUSTER, KUBERNETES_VERSION, STAMP
+# Inputs: CLUSTER, ADDRESS, KUBERNETES_VERSION, STAMP
 
 lock
 refuse_foreign_host
@@ -18,8 +18,18 @@ kubelet_is_healthy() { curl --silent --fail --noproxy '*' --max-time 2 --output 
 if [[ $(kubelet_inputs) != "$(state kubelet.running)" ]] || ! kubelet_is_healthy; then
   say "restarting the kubelet"
   rm -f "$STATE/kubelet.running"
+  mapfile -t pods < <(own_pods)
+  running=$(readlink "/proc/$(systemctl show --value --property MainPID kubelet)/exe") || true
+  # Another version takes the static pods for new ones, and would kill the old ones all at once and with no grace.
+  if ((${#pods[@]})) && [[ -n $running && ! $running -ef /usr/local/bin/kubelet ]]; then
+    trap resume_services EXIT
+    systemctl stop kubehatch-vip
+    stop_pods "${pods[@]}"
+  fi
   systemctl restart kubelet
   poll "$((DEADLINE / 3))" kubelet_is_healthy || fail "the kubelet does not start:"$'\n'"$(unit_log kubelet 5)"
+  ill=$(first_ill_pod)
+  [[ -z $ill ]] || fail "$ill did not come back:"$'\n'"$(troubles)"
   kubelet_inputs | record "$STATE/kubelet.running"
 fi
 sync --file-system /var/lib/kubelet "$STATE"

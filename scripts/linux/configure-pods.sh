@@ -12,8 +12,8 @@ mirror_files "$STATE/patches" || true
 put_files "$STATE/kubeadm.yaml" || true
 credentials_changed=
 ! put_files "$PKI" || credentials_changed=yes
-trap 'systemctl start kubelet kubehatch-vip || true' EXIT
 # Another control plane takes the virtual IP until this script ends.
+trap resume_services EXIT
 [[ -n $ALONE ]] || systemctl stop kubehatch-vip
 
 [[ -z $PUBLICATION ]] || run_kubeadm_patiently configure init phase upload-config all --config values/PUBLICATION
@@ -42,30 +42,18 @@ in_place_of() {
 # etcd reads these flags only when it has no data, and a join writes other values than this phase does.
 differs() { ! diff -q -I '--initial-cluster' "$1" "$2" >/dev/null; }
 
-has_stopped() { [[ -z $(running_container "$1") ]]; }
-
 # swap_pods FOLDER POD...: a running kubelet waits 10 to 15 s between a pod and its successor, and most of a minute if
 # its API server hangs on a stopped etcd. One that has just started waits for nothing. Other pods run on meanwhile.
 swap_pods() {
-  local folder=$1 pod container
+  local folder=$1 pod
   shift
   say "restarting $*"
-  systemctl stop kubelet
-  # An API server ends slowly without its etcd, so etcd is the last to go.
-  for pod in $(printf '%s\n' "$@" | tac); do
-    container=$(running_container "$pod")
-    [[ -z $container ]] || ctr -n k8s.io tasks kill "$container" || true
-    poll 30 has_stopped "$pod" || ctr -n k8s.io tasks kill --signal KILL "$container"
+  stop_pods "$@"
+  for pod; do
     # The kubelet passes over a file whose name starts with a dot.
     install -m 600 "$folder/$pod.yaml" "$MANIFESTS/.new" && sync "$MANIFESTS/.new" && mv "$MANIFESTS/.new" "$MANIFESTS/$pod.yaml"
   done
   systemctl start kubelet
-}
-
-# Prints the first pod that is not healthy in time.
-first_ill_pod() {
-  local pod end=$((SECONDS + DEADLINE / 3))
-  for pod in $(own_pods); do poll "$((end - SECONDS))" is_healthy "$pod" || { echo "$pod" && return; }; done
 }
 
 systemctl start kubelet

@@ -32,6 +32,27 @@ own_pods() {
   for pod in "${STATIC_PODS[@]}"; do [[ ! -f $MANIFESTS/$pod.yaml ]] || echo "$pod"; done
 }
 
+has_stopped() { [[ -z $(running_container "$1") ]]; }
+
+# stop_pods POD...: the kubelet too, which would start them again. An API server ends slowly without its etcd.
+stop_pods() {
+  local pod container
+  systemctl stop kubelet
+  for pod in $(printf '%s\n' "$@" | tac); do
+    container=$(running_container "$pod")
+    [[ -z $container ]] || ctr -n k8s.io tasks kill "$container" || true
+    poll 30 has_stopped "$pod" || ctr -n k8s.io tasks kill --signal KILL "$container"
+  done
+}
+
+resume_services() { systemctl start kubelet kubehatch-vip || true; }
+
+# Prints the first pod that is not healthy in time.
+first_ill_pod() {
+  local pod end=$((SECONDS + DEADLINE / 3))
+  for pod in $(own_pods); do poll "$((end - SECONDS))" is_healthy "$pod" || { echo "$pod" && return; }; done
+}
+
 # in_etcd COMMAND...: etcd's own image has the etcdctl that matches it.
 in_etcd() {
   local container
