@@ -38,7 +38,9 @@ def publish(folder, debian, kubernetes):
     storage.image(f"etcd:{ETCD_TAG}", [commands(programs / "bin", "etcd", "etcdctl", "etcdutl")], Cmd=["etcd"])
 
     coredns = layer({"coredns": kubernetes / "coredns" / "bin" / "coredns", "start": COREDNS_START})
-    nft = commands(programs / "sbin", "nft")
+    # Without the protocols' names, a restarted kube-proxy takes each Service's entry for a stale one, and deletes it.
+    protocols = debian / "root" / "etc" / "protocols"
+    nft = layer({"usr/local/bin/nft": programs / "sbin" / "nft", "etc/protocols": protocols})
     for release in kubernetes.glob("v*"):
         listed = _output(release / "bin" / "kubeadm", "config", "images", "list", "--kubernetes-version", release.name)
         for reference in (line.partition("/")[2] for line in listed.split()):
