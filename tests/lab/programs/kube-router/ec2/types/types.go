@@ -1,0 +1,3 @@
+package types
+
+type AttributeBooleanValue struct{ Value *bool }
