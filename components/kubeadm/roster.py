@@ -5,11 +5,12 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, ReadResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster, options, plan_of, with_drift
+from ..render import network_policy
 lazy from ..operations.roster import label_drift, settle
 
 
 class RosterProvider(Provider):
-    watched = ("revision",)
+    watched = ("revision", "networkPolicy")
 
     def create(self, props: Props) -> CreateResult:
         with live_cluster(props) as cluster:
@@ -34,4 +35,5 @@ class Roster(Resource, module="kubehatch", name="Roster"):
 
     def __init__(self, basis: Basis, revision: Output[str], opts: pulumi.ResourceOptions | None = None) -> None:
         opts = options(opts, protect=basis.plan.spec.protect)
-        super().__init__(RosterProvider(), f"{basis.name}-roster", basis.flat_inputs | {"revision": revision}, opts)
+        props = basis.flat_inputs | {"revision": revision, "networkPolicy": network_policy.digest(basis.plan)}
+        super().__init__(RosterProvider(), f"{basis.name}-roster", props, opts)

@@ -10,6 +10,7 @@ lazy import dns.message
 from ..spec import Node, Role
 from ..transport import NotYet, StepFailed
 from . import kubelet_serving, nodes
+from .api import Object
 from .live import BRIEFLY, LiveCluster, api_server, side_by_side
 
 _SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
@@ -67,7 +68,7 @@ def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
     try:
         side_by_side(lambda node: cluster.until(node.name, "check cluster DNS", lambda: resolves(node)), askers)
     except StepFailed as failure:
-        raise StepFailed(failure.node, failure.step, "\n".join([failure.cause, *_pod_troubles(cluster)])) from None
+        raise StepFailed(failure.node, failure.step, "\n".join([failure.cause, *pod_troubles(cluster)])) from None
 
 
 def _dns_pod_address(cluster: LiveCluster) -> str:
@@ -88,13 +89,16 @@ def spread_dns(cluster: LiveCluster) -> None:
         cluster.api.delete(f"{_SYSTEM_PODS}/{pods[-1]['metadata']['name']}")
 
 
-def _pod_troubles(cluster: LiveCluster) -> list[str]:
+def is_ready(found: Object) -> bool:
+    """Of a pod or a Node."""
+    return any(state["type"] == "Ready" and state["status"] == "True" for state in found["status"].get("conditions", []))
+
+
+def pod_troubles(cluster: LiveCluster) -> list[str]:
     lines = []
     with suppress(NotYet):
         for pod in cluster.api.items(_SYSTEM_PODS):
-            if not any(
-                state["type"] == "Ready" and state["status"] == "True" for state in pod["status"].get("conditions", [])
-            ):
+            if not is_ready(pod):
                 name = pod["metadata"]["name"]
                 events = cluster.api.items(
                     f"/api/v1/namespaces/kube-system/events?fieldSelector=involvedObject.name={name}"

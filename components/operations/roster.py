@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..spec import Node, Role
 from ..transport import NotYet
-from . import health, nodes, planned
+from . import health, network_policy, nodes, planned
 from .api import Object
 from .join import join
 from .leave import leave
@@ -30,6 +30,7 @@ def settle(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
     cluster.until("cluster", "check its endpoint", lambda: cluster.api.require_ready(plan.endpoint))
     if plan.spec.network.cni == "routed":
         check_dns(cluster, [node for node in plan.members if node.name not in earlier])
+    network_policy.settle(cluster)
 
 
 def _without_heartbeat(cluster: LiveCluster, found: Mapping[str, Object]) -> list[Node]:
@@ -56,10 +57,10 @@ def check_dns(cluster: LiveCluster, arrived: Iterable[Node]) -> None:
 
 def label_drift(cluster: LiveCluster) -> str:
     try:
-        found = nodes.all_nodes(cluster)
+        found, unenforced = nodes.all_nodes(cluster), network_policy.drift(cluster)
     except NotYet as reason:
         return str(reason)
     changed = [
         node.name for node in cluster.plan.members if node.name in found and nodes.correction(node, found[node.name])
     ]
-    return f"labels or taints differ on {', '.join(changed)}" if changed else ""
+    return f"labels or taints differ on {', '.join(changed)}" if changed else unenforced

@@ -79,6 +79,7 @@ TABLE: frozendict[str, Row] = frozendict(
         "downloads.cache": Row(Effect.IN_PLACE, "only later downloads take another way"),
         "downloads.pack": _HOST,
         "downloads.images": _HOST._replace(reaches="linux"),
+        "network.policy": Row(Effect.IN_PLACE, "every Linux node starts or stops enforcing NetworkPolicy"),
         "network": Row(Effect.REFUSED, f"every node, pod and Service depends on it; {_NEW_CLUSTER}"),
         "endpoint": Row(Effect.REFUSED, f"every kubelet and kubeconfig holds it; {_NEW_CLUSTER}"),
         "certificates.algorithm": Row(Effect.REFUSED, f"the CAs are made once; {_NEW_CLUSTER}"),

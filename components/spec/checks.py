@@ -70,6 +70,7 @@ def of_ranges(spec: ClusterSpec) -> Iterator[Problem]:
 
 
 def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
+    yield from of_idle("network", spec.network)
     yield from _of_versions(spec)
     yield from _of_containerd(spec)
     yield from _of_existing_etcd(spec)

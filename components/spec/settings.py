@@ -50,6 +50,11 @@ class Network(Section):
     """The Services' range."""
     cni: Literal["routed", "none"] = "routed"
     """The pod network. With `none` you install your own, and `up` does not wait for Ready nodes or DNS."""
+    policy: bool = True
+    """Enforce NetworkPolicy on Linux nodes, with kube-router's firewall. Its image comes from `docker.io`."""
+
+    def idle(self) -> dict[str, str]:
+        return {} if self.cni in ("routed", "flannel") else {"policy": f"is up to the pod network with `{self.cni}`"}
 
 
 class Endpoint(Section):

@@ -5,6 +5,7 @@ config:
     files: https://mirror.example.com/files
     registries:
       registry.k8s.io: https://mirror.example.com:5000
+      docker.io: https://mirror.example.com:5000
   kubehatch:workers:
     compute:
       count: 2

@@ -22,6 +22,7 @@ fi
 run_kubeadm reset reset --force --cri-socket unix:///run/containerd/containerd.sock --skip-phases preflight,remove-etcd-member
 
 "$PROGRAMS/routes.sh" delete
+clear_policy_rules
 ip link delete cni0 2>/dev/null || true
 for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done
 find /etc/kubernetes -mindepth 1 ! -name '*.log' -delete

@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from tests.lab import firewall
 from tests.lab.layout import SOURCE
 from tests.lab.registry import Storage
 
@@ -30,6 +31,8 @@ def publish(folder, debian, kubernetes):
     applets = {f"bin/{name}": "busybox" for name in _output(busybox, "--list").split()}
     shell = layer(applets | {"bin/busybox": busybox, "tmp": 0o1777})
     storage.image(BUSYBOX, [shell], Cmd=["sh"])
+
+    firewall.publish(storage, layer, debian)
 
     pause = layer({"pause": programs / "bin" / "catatonit"})
     for tag in PAUSE_TAGS:

@@ -1,12 +1,11 @@
 """Everything that the lab builds, and what each part is made from."""
 
 import os
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.lab import conda, images, keys, tools
-from tests.lab.cache import Part, quietly, scripted
+from tests.lab import conda, firewall, golang, images, keys, tools
+from tests.lab.cache import Part, scripted
 from tests.lab.layout import CACHE, CHECKOUT, HOME, MIRROR_PORT, SERVER, SOURCE, LabError
 from tests.lab.locking import exclusive
 
@@ -21,20 +20,6 @@ def _fetch_kubernetes(folder):
         specs = [f"kubernetes-{role}=={version}" for role in ("node", "server", "client")]
         conda.install(folder / f"v{version}", *specs, dependencies=False)
     conda.install(folder / "coredns", "coredns==1.8.4", dependencies=False)
-
-
-def _compile_libvirt_plugin(folder):
-    go = shutil.which("go") or shutil.which("go", path="/usr/local/go/bin")
-    # Any Go that knows GOTOOLCHAIN fetches the release that go.mod asks for.
-    if not go or not subprocess.check_output([go, "env", "GOTOOLCHAIN"], cwd="/").strip():
-        conda.install(CACHE / "go", "go-nocgo")
-        go = CACHE / "go" / "bin" / "go"
-    quietly(
-        [go, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", folder / "pulumi-resource-libvirt"],
-        "compiling the libvirt plugin",
-        cwd=_PLUGIN_SOURCES / "libvirt",
-        env=os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "auto"},
-    )
 
 
 def _link_plugins(folder):
@@ -53,9 +38,11 @@ CONTAINER = scripted("container", _RECIPES / "container.sh", ROOT, SERVER, os.un
 DISK = scripted("disk", _RECIPES / "disk.sh", ROOT, DEBIAN, reads=[_RECIPES / "initramfs-init.sh"])
 DOWNLOADS = scripted("downloads", _RECIPES / "downloads.sh", DEBIAN, KUBERNETES)
 REGISTRY = Part(
-    "registry", _make_registry, DEBIAN, KUBERNETES, SOURCE / "images.py", SOURCE / "registry.py", images.COREDNS_START
+    "registry",
+    _make_registry,
+    *(DEBIAN, KUBERNETES, SOURCE / "images.py", SOURCE / "registry.py", images.COREDNS_START, *firewall.RECIPE),
 )
-LIBVIRT_PLUGIN = Part("libvirt-plugin", _compile_libvirt_plugin, _PLUGIN_SOURCES / "libvirt")
+LIBVIRT_PLUGIN = golang.compiled("libvirt-plugin", _PLUGIN_SOURCES / "libvirt", "pulumi-resource-libvirt")
 # Each checkout runs its own copy of the command plugin, so each has its own folder of links.
 PLUGINS = Part("plugins", _link_plugins, LIBVIRT_PLUGIN, str(CHECKOUT))
 
@@ -66,11 +53,12 @@ def build():
     if HOME.stat().st_uid != 0:
         raise LabError(f"{HOME} does not belong to root, who runs what is in it: remove it, or set KUBEHATCH_LAB")
     with ThreadPoolExecutor(max_workers=8) as pool:
-        jobs = [pool.submit(job) for job in (PLUGINS.build, KUBERNETES.build, tools.install)]
+        jobs = [pool.submit(job) for job in (PLUGINS.build, firewall.PROGRAM.build, KUBERNETES.build, tools.install)]
         with exclusive(CACHE / "locks" / "apt"):
             if subprocess.run(["bash", _RECIPES / "machine-packages.sh"], stdin=subprocess.DEVNULL).returncode:
                 raise LabError("could not install the packages that the lab needs")
         keys.public(keys.LOGIN)
+        jobs.append(pool.submit(firewall.IPSET.build))
         DEBIAN.build()
         jobs += [pool.submit(part.build) for part in (CONTAINER, DISK, DOWNLOADS, REGISTRY)]
         for job in jobs:

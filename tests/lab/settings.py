@@ -12,7 +12,7 @@ MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "mach
 _SITE = {
     "kubernetesVersion": VERSION,
     "versions": {"containerd": "1.7.24", "runc": "1.1.15", "cniPlugins": "1.1.1", "etcd": "3.5.16"},
-    "mirrors": {"files": mirror.URL, "registries": {"registry.k8s.io": mirror.REGISTRY_URL}},
+    "mirrors": {"files": mirror.URL, "registries": dict.fromkeys(("registry.k8s.io", "docker.io"), mirror.REGISTRY_URL)},
 }
 
 # Containers share the machine's kernel, and may lack the capability to lower an OOM score.

@@ -74,6 +74,13 @@ require_valid_settings() {
     fail "kubeadm refuses the settings: $(grep -v 'stack trace' kubeadm.log)"
 }
 
+# kube-router's rules outlive its pod. Its address sets do too, but nothing reads them once the rules are gone.
+clear_policy_rules() {
+  local rules
+  rules=$(iptables-save --table filter)
+  [[ $rules != *KUBE-ROUTER-* ]] || grep -vE 'KUBE-(ROUTER|POD-FW|NWPLCY)-' <<<"$rules" | iptables-restore --wait
+}
+
 # What the kubelet and any crashed control-plane component last said.
 troubles() {
   local pod log
