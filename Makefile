@@ -19,7 +19,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	git ls-files -z '*.sh' .ci/run | xargs -0 $(BIN)/shellcheck
 
+# The kubernetes plugin takes minutes to compile, so it is built only for the slow tests that use it.
+WITH_ADDONS = $(if $(findstring not slow,$(TESTS)),,$(filter tests/live %addons.py %example_app.py %own_charts.py,$(TESTS)))
+
 test-live: tools
+	$(if $(WITH_ADDONS),$(AS_ROOT) $(BIN)/python -m tests.lab.kubernetes_plugin)
 	$(LAB) run pytest $(TESTS)
 
 demo: tools
