@@ -6,6 +6,7 @@ from typing import Any
 import pulumi
 from pulumi import Output
 
+from .addons import Addons
 from .dynamic import Basis
 from .kubeadm.control_plane_init import ControlPlaneInit
 from .kubeadm.external_etcd import ExternalEtcd
@@ -16,7 +17,7 @@ from .kubeadm.revision import Revision
 from .kubeadm.rollout import Rollout
 from .kubeadm.roster import Roster
 from .machines.site import provide_hosts
-from .outputs import cluster_outputs
+from .outputs import admin_kubeconfig, cluster_outputs
 from .spec import ClusterSpec, Node, SettingsError, resolve
 from .windows.kubelet import WindowsKubelet
 
@@ -38,6 +39,7 @@ class Cluster(pulumi.ComponentResource):
     ) -> None:
         try:
             plan = resolve(spec or ClusterSpec())
+            addons = Addons(plan)
         except SettingsError as error:
             raise pulumi.RunError(str(error)) from None
         super().__init__("kubehatch:index:Cluster", name, None, opts)
@@ -78,7 +80,10 @@ class Cluster(pulumi.ComponentResource):
             else:
                 joins.append(NodeJoin(basis, node, init, after(rollout, *hosts_of([node]))))
 
-        roster = Roster(basis, revision, after(*joins))
+        # The Roster checks the whole, so the pod network comes before it.
+        network = addons.install_pod_network(basis, admin_kubeconfig(basis, pki, admin, init), init, after(*joins))
+        roster = Roster(basis, revision, after(*joins, *network))
+        addons.install_the_rest(roster)
 
         self.outputs = cluster_outputs(basis, pki, admin, site, roster)
         self.kubeconfig = self.outputs["kubeconfig"]

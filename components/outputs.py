@@ -15,24 +15,31 @@ from .spec import Node
 lazy from .operations import windows_logins
 
 
-def cluster_outputs(
-    basis: Basis, pki: Pki, admin: AdminCertificate, site: Site, ready: pulumi.CustomResource
-) -> dict[str, Any]:
+def admin_kubeconfig(basis: Basis, pki: Pki, admin: AdminCertificate, ready: pulumi.CustomResource) -> Output[str]:
+    """Not known until `ready` exists."""
     plan, context = basis.plan, f"kubehatch-{pulumi.get_stack()}"
-    credentials = Output.all(pki.caCertificate, admin.certificate, admin.key, ready.id, basis.cluster_id)
-    host_keys = Output.all(**{node.name: site.logins[node.name].hostKey for node in plan.nodes if node.os == "linux"})
-    windows = [node for node in plan.nodes if node.os == "windows"]
 
     def kubeconfig(known: Sequence[str]) -> str:
         ca, certificate, key, _, cluster_id = known
         return access.kubeconfig(context, plan.endpoint, ca, certificate, key, access.api_address(plan, cluster_id))
+
+    credentials = Output.all(pki.caCertificate, admin.certificate, admin.key, ready.id, basis.cluster_id)
+    return Output.secret(credentials.apply(kubeconfig))
+
+
+def cluster_outputs(
+    basis: Basis, pki: Pki, admin: AdminCertificate, site: Site, ready: pulumi.CustomResource
+) -> dict[str, Any]:
+    plan = basis.plan
+    host_keys = Output.all(**{node.name: site.logins[node.name].hostKey for node in plan.nodes if node.os == "linux"})
+    windows = [node for node in plan.nodes if node.os == "windows"]
 
     def inventory(keys: dict[str, str]) -> dict[str, Any]:
         over_ssh = {name: access.ssh_variables(plan.by_name[name], key) for name, key in keys.items()}
         return access.inventory(plan, over_ssh | {node.name: access.winrm_variables(node) for node in windows})
 
     outputs: dict[str, Any] = {
-        "kubeconfig": Output.secret(credentials.apply(kubeconfig)),
+        "kubeconfig": admin_kubeconfig(basis, pki, admin, ready),
         "endpoint": f"https://{plan.endpoint}",
         "discoveryHash": pki.discoveryHash,
         "nodes": [node.describe() for node in plan.nodes],

@@ -2,7 +2,7 @@
 
 import zlib
 
-from ..render import kubeadm
+from ..render import api_server, kubeadm
 from ..render.documents import to_yaml
 from ..render.kubeadm import PKI
 from ..spec import Node, Plan, Role
@@ -25,6 +25,7 @@ def static_pods(plan: Plan, node: Node, keys: Keys) -> Step:
     # Taints change through the API, and are no reason to roll a node.
     documents[0]["nodeRegistration"].pop("taints")
     files = kubeadm.patch_files(plan, node) | {KUBEADM_CONFIGURATION: to_yaml(*documents)}
+    files |= {} if is_etcd else api_server.extras(plan, PKI).files
     if (existing := plan.spec.etcd.existing) and not is_etcd:
         files |= {
             f"{PKI}/etcd/ca.crt": existing.ca_certificate,

@@ -1,8 +1,9 @@
 """The conditions on which steps end: a node that serves, and a cluster whose DNS answers."""
 
 import base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import filterfalse
 
 lazy import dns.exception
 lazy import dns.message
@@ -42,6 +43,21 @@ def await_with_logs(cluster: LiveCluster, node: Node, step: str, condition: Call
         with suppress(StepFailed):
             logs = cluster.run(node, cluster.step(node, "logs"), BRIEFLY)
         raise StepFailed(node.name, step, f"{failure.cause}\n{logs}") from None
+
+
+def await_pod_network(cluster: LiveCluster, arrived: Collection[Node]) -> None:
+    """A join does not wait for a pod network that comes as a chart, since the chart comes after the joins."""
+
+    def ready() -> None:
+        found = nodes.all_nodes(cluster)
+        if waiting := [node.name for node in arrived if node.name not in found or not is_ready(found[node.name])]:
+            raise NotYet(f"{cluster.plan.spec.network.cni} has not made {', '.join(waiting)} Ready")
+
+    try:
+        # The wait includes the pull of its images.
+        cluster.until("cluster", "start its pod network", ready)
+    except StepFailed as failure:
+        raise StepFailed(failure.node, failure.step, "\n".join([failure.cause, *pod_troubles(cluster)])) from None
 
 
 def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
@@ -91,18 +107,19 @@ def spread_dns(cluster: LiveCluster) -> None:
 
 def is_ready(found: Object) -> bool:
     """Of a pod or a Node."""
-    return any(state["type"] == "Ready" and state["status"] == "True" for state in found["status"].get("conditions", []))
+    return any(
+        state["type"] == "Ready" and state["status"] == "True" for state in found["status"].get("conditions", [])
+    )
 
 
 def pod_troubles(cluster: LiveCluster) -> list[str]:
     lines = []
     with suppress(NotYet):
-        for pod in cluster.api.items(_SYSTEM_PODS):
-            if not is_ready(pod):
+        for namespace in ("kube-system", "tigera-operator", "calico-system"):
+            place = f"/api/v1/namespaces/{namespace}"
+            for pod in filterfalse(is_ready, cluster.api.items(f"{place}/pods")):
                 name = pod["metadata"]["name"]
-                events = cluster.api.items(
-                    f"/api/v1/namespaces/kube-system/events?fieldSelector=involvedObject.name={name}"
-                )
+                events = cluster.api.items(f"{place}/events?fieldSelector=involvedObject.name={name}")
                 warnings = [event["message"] for event in events if event["type"] == "Warning"]
                 lines.append(f"pod {name} is not ready: {warnings[-1] if warnings else pod['status']['phase']}")
     return lines

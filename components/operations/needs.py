@@ -14,7 +14,7 @@ from ..spec import Plan
 from ..spec.image_reference import Reference
 from ..spec.images import Image
 from ..transport.web import DownloadFailed, is_url
-from . import linux
+from . import addon_files, linux
 from .supply import LINUX, WINDOWS_BUILDS, Supply
 
 
@@ -36,14 +36,14 @@ def without_pack(plan: Plan) -> Plan:
 
 
 def of(plan: Plan, supply: Supply) -> Needs:
-    """Fetches kubeadm, and nothing else."""
+    """Fetches kubeadm and the indexes of chart repositories, and nothing else."""
     has_windows, first = any(node.os == "windows" for node in plan.nodes), plan.control_planes[0]
     programs = [*downloads.for_linux(plan, first), *(windows.downloads_of(plan).values() if has_windows else ())]
     guests = {node.vm.image.as_text(): node.vm.image for node in plan.nodes if node.vm}
     names = {*_kubeadms_images(plan, supply), containerd.pause_image(plan), *downloads.every_extra_image(plan)}
     images = [(str(Reference.parse(name)), LINUX) for name in sorted(names)]
     return Needs(
-        files={file.url: file.checksum_url for file in programs},
+        files={file.url: file.checksum_url for file in programs} | addon_files.downloads(plan, supply),
         guest_images=[image for _, image in sorted(guests.items()) if is_url(image.locate()[0])],
         images=images + [(windows.PAUSE_IMAGE, build) for build in WINDOWS_BUILDS if has_windows],
         commands=linux.commands(plan, first),

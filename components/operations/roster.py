@@ -28,8 +28,9 @@ def settle(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
         if node.name in found and nodes.correction(node, found[node.name]):
             nodes.label(cluster, node)
     cluster.until("cluster", "check its endpoint", lambda: cluster.api.require_ready(plan.endpoint))
-    if plan.spec.network.cni == "routed":
-        check_dns(cluster, [node for node in plan.members if node.name not in earlier])
+    if plan.spec.network.cni != "none":
+        health.await_pod_network(cluster, arrived := [node for node in plan.members if node.name not in earlier])
+        check_dns(cluster, arrived)
     network_policy.settle(cluster)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 
 from ..spec import Node, Plan, Role
 from ..spec.image_reference import Reference
+from . import addon_needs
 
 
 class Download(NamedTuple):
@@ -47,12 +48,14 @@ def for_linux(plan: Plan, node: Node) -> list[Download]:
 
 def extra_images(plan: Plan, node: Node) -> list[str]:
     """Those that a Linux node gets beside kubeadm's."""
-    wanted = [] if node.role is Role.ETCD else [*plan.spec.downloads.images]
+    # With a pack, a kubelet can pull nothing.
+    ours = addon_needs.images(plan) if plan.spec.downloads.pack else addon_needs.node_images(plan)
+    wanted = [] if node.role is Role.ETCD else [*plan.spec.downloads.images, *ours]
     return sorted({str(Reference.parse(image)) for image in wanted})
 
 
 def every_extra_image(plan: Plan) -> list[str]:
-    return [*plan.spec.downloads.images]
+    return [*plan.spec.downloads.images, *addon_needs.images(plan)]
 
 
 def node_values(plan: Plan) -> dict[str, str]:

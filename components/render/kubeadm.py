@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from ..spec import API_PORT, Node, Plan, Role, Version
 from ..spec.values import PATCH_TARGETS
 from . import kubelet
+from .api_server import extras
 from .documents import Document, merge, to_yaml
 
 PKI = "/etc/kubernetes/pki"
@@ -66,7 +67,7 @@ def peer_url(address: object) -> str:
 
 
 def cluster_configuration(plan: Plan, version: Version | None = None) -> Document:
-    spec = plan.spec
+    spec, extra = plan.spec, extras(plan, PKI)
     api_server = {
         "encryption-provider-config": ENCRYPTION,
         "kubelet-certificate-authority": f"{PKI}/ca.crt",
@@ -88,7 +89,8 @@ def cluster_configuration(plan: Plan, version: Version | None = None) -> Documen
         "networking": {"podSubnet": str(spec.network.pod_cidr), "serviceSubnet": str(spec.network.service_cidr)},
         "apiServer": {
             "certSANs": list(spec.certificates.extra_names),
-            "extraArgs": _pod_arguments(api_server | spec.extra_args.api_server),
+            "extraArgs": _pod_arguments(api_server | extra.flags | spec.extra_args.api_server),
+            **({"extraVolumes": extra.volumes} if extra.volumes else {}),
         },
         "controllerManager": {"extraArgs": _pod_arguments(controller_manager | spec.extra_args.controller_manager)},
         "scheduler": {

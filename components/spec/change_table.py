@@ -17,8 +17,8 @@ class Row(NamedTuple):
     effect: Effect
     reason: str
     reaches: str = "all"
-    """Whom a rolling change visits: `all`, `linux`, `control planes`, `etcd members`, `servers` (both of those),
-    the nodes that hold the `patch`, or the `node` itself."""
+    """Whom a rolling change visits: `all`, `linux`, `linux members`, `control planes`, `etcd members`,
+    `servers` (both of those), the nodes that hold the `patch`, or the `node` itself."""
 
 
 _NEW_CLUSTER = "build a new stack, and move the workloads to it"
@@ -64,6 +64,9 @@ TABLE: frozendict[str, Row] = frozendict(
         "kubelet": _KUBELET,
         "patches": Row(Effect.ROLLING, "what the patch names restarts", "patch"),
         "extraArgs": _CONTROL_PLANE,
+        "audit": _CONTROL_PLANE,
+        "oidc": _CONTROL_PLANE,
+        "addons": Row(Effect.IN_PLACE, "the add-on is installed, changed or removed"),
         "extraArgs.etcd": _ETCD,
         "ignorePreflightErrors": Row(Effect.ROLLING, "kubeadm's stored settings change", "servers"),
         "kubeProxy": Row(Effect.ROLLING, "kube-proxy restarts on every Linux node", "control planes"),
@@ -79,7 +82,7 @@ TABLE: frozendict[str, Row] = frozendict(
         "downloads.cache": Row(Effect.IN_PLACE, "only later downloads take another way"),
         "downloads.pack": _HOST,
         "downloads.images": _HOST._replace(reaches="linux"),
-        "network.policy": Row(Effect.IN_PLACE, "every Linux node starts or stops enforcing NetworkPolicy"),
+        "network.policy": Row(Effect.ROLLING, "it starts or stops enforcing NetworkPolicy", "linux members"),
         "network": Row(Effect.REFUSED, f"every node, pod and Service depends on it; {_NEW_CLUSTER}"),
         "endpoint": Row(Effect.REFUSED, f"every kubelet and kubeconfig holds it; {_NEW_CLUSTER}"),
         "certificates.algorithm": Row(Effect.REFUSED, f"the CAs are made once; {_NEW_CLUSTER}"),

@@ -129,6 +129,7 @@ def _reaches(whom: str, node: Node, plan: Plan, key: str) -> bool:
     return {
         "all": True,
         "linux": node.os == "linux",
+        "linux members": node.os == "linux" and node.role is not Role.ETCD,
         "servers": node.role is not Role.WORKER,
         "control planes": node.role is Role.CONTROL_PLANE,
         "etcd members": node in plan.etcd_members,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from . import addresses, windows_checks
+from . import addon_checks, addresses, windows_checks
 from .errors import Problem
 from .keys import join_key
 from .plan import Plan, Role
@@ -71,6 +71,7 @@ def of_ranges(spec: ClusterSpec) -> Iterator[Problem]:
 
 def of_settings(spec: ClusterSpec) -> Iterator[Problem]:
     yield from of_idle("network", spec.network)
+    yield from of_idle("audit", spec.audit)
     yield from _of_versions(spec)
     yield from _of_containerd(spec)
     yield from _of_existing_etcd(spec)
@@ -147,6 +148,7 @@ def _of_versions(spec: ClusterSpec) -> Iterator[Problem]:
 
 def of_plan(plan: Plan) -> Iterator[Problem]:
     yield from windows_checks.of_plan(plan)
+    yield from addon_checks.of_plan(plan)
     for node in plan.nodes:
         if vm := node.vm:
             cpus, memory = (2, 1792 * MIB) if node.role is Role.CONTROL_PLANE else (1, 768 * MIB)

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from .settings import ClusterSpec
 from .values import Section
 
-_DOCUMENTS = frozenset({"kubelet", "kubeProxy", "containerd", "patches.*"})
+_DOCUMENTS = frozenset({"kubelet", "kubeProxy", "containerd", "patches.*", "audit.policy", "addons.charts.*.values"})
 
 
 class Leaf(NamedTuple):

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from .addons import Addons
+from .api_server import Audit, Oidc
 from .hypervisors import Bastion, Hypervisor, Publish, Server
 from .images import Image
 from .mirrors import Downloads, Mirrors, Proxy
@@ -48,7 +50,7 @@ class Network(Section):
     """The pods' range. Each address of `cidr` owns an equal slice of it, of at least 128 addresses."""
     service_cidr: Range = as_typed("10.96.0.0/12")
     """The Services' range."""
-    cni: Literal["routed", "none"] = "routed"
+    cni: Literal["routed", "flannel", "calico", "cilium", "none"] = "routed"
     """The pod network. With `none` you install your own, and `up` does not wait for Ready nodes or DNS."""
     policy: bool = True
     """Enforce NetworkPolicy on Linux nodes, with kube-router's firewall. Its image comes from `docker.io`."""
@@ -139,6 +141,9 @@ class ClusterSpec(Section):
     network: Network = Network()
     endpoint: Endpoint = Endpoint()
     certificates: Certificates = Certificates()
+    addons: Addons = Addons()
+    audit: Audit = Audit()
+    oidc: Oidc | None = None
     extra_args: ExtraArgs = ExtraArgs()
     kubelet: Document = Field(default_factory=dict)
     """Fields of `KubeletConfiguration`, merged over kubehatch's."""

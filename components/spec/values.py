@@ -173,7 +173,7 @@ def _range(value: object) -> IPv4Network:
     return network
 
 
-def _url(value: str) -> str:
+def check_url(value: str) -> str:
     parts = urlsplit(value)
     if (
         parts.scheme not in ("http", "https")
@@ -234,7 +234,7 @@ type Release = Annotated[Version, PlainValidator(Version.parse, json_schema_inpu
 type NodeTaint = Annotated[Taint, PlainValidator(Taint.parse, json_schema_input_type=str), _AS_TEXT]
 type Address = Annotated[IPv4Address, PlainValidator(_address, json_schema_input_type=str), _AS_TEXT]
 type Range = Annotated[IPv4Network, PlainValidator(_range, json_schema_input_type=str), _AS_TEXT]
-type Url = Annotated[Text, AfterValidator(_url)]
+type Url = Annotated[Text, AfterValidator(check_url)]
 type HostName = Annotated[Text, AfterValidator(_host)]
 type Document = Annotated[dict[str, JsonValue], BeforeValidator(_document), AfterValidator(_in_order)]
 type Patch = Annotated[dict[str, JsonValue] | list[JsonValue], BeforeValidator(_document)]

@@ -37,6 +37,7 @@ await_background
 
 link_programs
 install_units
+[[ -e files/etc/cni ]] || rm -f /etc/cni/net.d/10-routed.conflist
 start_containerd
 install_images
 rm -rf "$INBOX"

@@ -23,7 +23,9 @@ run_kubeadm reset reset --force --cri-socket unix:///run/containerd/containerd.s
 
 "$PROGRAMS/routes.sh" delete
 clear_policy_rules
-ip link delete cni0 2>/dev/null || true
+# A pod network's pod writes these anew. Left here, they would come before the next cluster's own.
+rm -f /etc/cni/net.d/{10-flannel.conflist,10-calico.conflist,calico-kubeconfig,05-cilium.conflist}
+for link in cni0 flannel.1 vxlan.calico cilium_{host,vxlan}; do ip link delete "$link" 2>/dev/null || true; done
 for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done
 find /etc/kubernetes -mindepth 1 ! -name '*.log' -delete
 [[ ! -d /var/lib/etcd ]] || find /var/lib/etcd -mindepth 1 ! -name lost+found -delete

@@ -5,6 +5,7 @@ from tests.lab import hosts, mirror
 from tests.lab.layout import HOST_NETWORK
 
 VERSION, EARLIER_VERSION = "1.34.3", "1.33.4"
+REGISTRIES = ("registry.k8s.io", "docker.io")
 TIMEOUTS = {"connect": "3m", "join": "150s", "drain": "2m"}
 # The machines and the logins to them, and nothing that needs Kubernetes.
 MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "machines:Network", "machines:Machine")]
@@ -12,7 +13,10 @@ MACHINES_ONLY = [f"--target=**{kind}**" for kind in ("Cluster::", "Pki::", "mach
 _SITE = {
     "kubernetesVersion": VERSION,
     "versions": {"containerd": "1.7.24", "runc": "1.1.15", "cniPlugins": "1.1.1", "etcd": "3.5.16"},
-    "mirrors": {"files": mirror.URL, "registries": dict.fromkeys(("registry.k8s.io", "docker.io"), mirror.REGISTRY_URL)},
+    "mirrors": {
+        "files": mirror.URL,
+        "registries": dict.fromkeys(REGISTRIES, mirror.REGISTRY_URL),
+    },
 }
 
 # Containers share the machine's kernel, and may lack the capability to lower an OOM score.

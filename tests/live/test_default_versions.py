@@ -34,7 +34,11 @@ def stack(fleet, new_stack):
                 fleet.workers(2),
                 kubernetesVersion=None,
                 versions=None,
-                mirrors={"files": files, "registries": {"registry.k8s.io": registry}, "servers": guarded},
+                mirrors={
+                    "files": files,
+                    "registries": dict.fromkeys(settings.REGISTRIES, registry),
+                    "servers": guarded,
+                },
                 containerd={"plugins": runtime},
                 kubelet={"failCgroupV1": False},
                 ignorePreflightErrors=["SystemVerification"],

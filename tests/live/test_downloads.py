@@ -85,7 +85,11 @@ def test_a_cluster_is_built_through_a_proxy_from_servers_with_a_private_ca_and_a
         stack = new_stack(
             settings.for_containers(
                 stock.control_planes(1),
-                mirrors={"files": files, "registries": {"registry.k8s.io": registry}, "servers": guarded},
+                mirrors={
+                    "files": files,
+                    "registries": dict.fromkeys(settings.REGISTRIES, registry),
+                    "servers": guarded,
+                },
                 proxy={"url": proxy, "username": PROXY_LOGIN[0], "password": PROXY_LOGIN[1]},
             )
         )

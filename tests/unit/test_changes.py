@@ -24,6 +24,8 @@ ROLLING = [
     ("workers.compute.nodes.compute-02.disk", "50GiB"),
     ("workers.compute.extraDisks.more", "1GiB"),
     *((f"extraArgs.{part}.v", "2") for part in ("apiServer", "controllerManager", "scheduler", "etcd", "kubelet")),
+    ("network.policy", False),
+    ("audit.enabled", True),
     ("kubelet.maxPods", 50),
     ("kubeProxy.mode", "iptables"),
     ("containerd.oom_score", -1),

@@ -77,7 +77,7 @@ require_valid_settings() {
 # kube-router's rules outlive its pod. Its address sets do too, but nothing reads them once the rules are gone.
 clear_policy_rules() {
   local rules
-  rules=$(iptables-save --table filter)
+  rules=$(iptables-save --table filter) || return 0
   [[ $rules != *KUBE-ROUTER-* ]] || grep -vE 'KUBE-(ROUTER|POD-FW|NWPLCY)-' <<<"$rules" | iptables-restore --wait
 }
 
