@@ -41,8 +41,8 @@ def for_vms(**overrides):
 
 
 def for_two_vms():
-    """An emulated sshd takes in files far more slowly than curl does."""
-    return for_vms(downloads={"cache": "none"})
+    """An emulated sshd takes in files far more slowly than curl does, and two cores have no room for kube-router."""
+    return for_vms(downloads={"cache": "none"}, network={"policy": False})
 
 
 def for_containers(control_planes, workers=(), etcd=(), **overrides):

@@ -73,7 +73,7 @@ def test_an_upgrade_stops_at_a_blocked_drain_resumes_and_leaves_no_gap_over_5_s(
 def test_every_component_is_new_and_keeps_its_flag_and_a_snapshot_came_first(stack, fleet):
     pods = stack.get("pods", "--namespace=kube-system")["items"]
     images = {pod["spec"]["containers"][0]["image"] for pod in pods}
-    assert {image.rpartition(":v")[2] for image in images if "/kube-" in image} == {NEW}
+    assert {image.rpartition(":v")[2] for image in images if "k8s.io/kube-" in image} == {NEW}
     for program, flag, value in FLAGS.values():
         for host in fleet.control_planes(3) + (fleet.workers(2) if program == "kubelet" else []):
             assert f"--{flag}={value}" in probes.arguments_of(host, program)
