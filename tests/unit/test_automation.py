@@ -171,7 +171,8 @@ HEALTHY = {
         ({"device": [""]}, [("FAIL", "network")]),
         ({"route": ["10.100.0.0/16", "0.0.0.0/1"]}, [("warn", "network")]),
         ({"download": ["206 http://m/a", "503 http://m/b"], "registry": ["401 http://r/v2/"]}, []),
-        ({"download": ["404 http://m/a", "000 http://m/b"]}, [("FAIL", "mirrors")] * 2),
+        # The workstation fetches the files, so a host needs no way to the mirror.
+        ({"download": ["404 http://m/a", "000 http://m/b"]}, [("FAIL", "mirrors")]),
     ],
 )
 def test_doctor_finds_what_a_host_lacks_and_says_how_to_mend_it(said, expected):

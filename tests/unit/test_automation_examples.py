@@ -22,7 +22,7 @@ def test_the_application_waits_for_the_cluster_and_uses_its_kubeconfig(monkeypat
         pulumi.runtime.set_mocks(None, "kubehatch", "test", False, monitor=_Monitor(run, False))
         runpy.run_path(str(CHECKOUT / "examples" / "app" / "__main__.py"))
 
-    with mock.patch.object(SshConnection, "open"):
+    with mock.patch.object(SshConnection, "open"), mock.patch.object(SshConnection, "run", return_value=""):
         program()
     by_type = {resource.request.type: resource for resource in run.by_urn.values()}
     provider = by_type["pulumi:providers:kubernetes"]

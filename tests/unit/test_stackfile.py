@@ -145,6 +145,8 @@ FULL = {
     "proxy": {"url": "http://proxy:3128", "username": "u"},
     "hypervisors": {"local": {"address": "hv.example"}},
     "bastion": {"address": "gate.example"},
+    "addons": {"charts": {"etcd": {"source": "./chart"}}, "manifests": {"etcd": {"source": "./objects.yaml"}}},
+    "oidc": {"issuer": "https://login.example", "clientId": "kubernetes"},
 }
 
 
