@@ -126,7 +126,7 @@ def test_a_second_checkout_previews_no_changes_as_another_user(stack):
     copy = stack.folder.with_name("second-checkout")
     shutil.copytree(stack.folder, copy, symlinks=True)
     subprocess.run(["chown", "--recursive", "nobody", copy], check=True)
-    Stack(copy, stack.settings, unprivileged=True).expect_no_changes()
+    Stack(copy, stack.settings, unprivileged=True).expect_no_changes("--stack", stack.name)
 
 
 def test_protect_refuses_a_destroy_and_a_rebuild_before_any_step(stack):
