@@ -42,7 +42,9 @@ REGISTRY = Part(
     _make_registry,
     *(DEBIAN, KUBERNETES, SOURCE / "images.py", SOURCE / "registry.py", images.COREDNS_START, *firewall.RECIPE),
 )
-LIBVIRT_PLUGIN = golang.compiled("libvirt-plugin", _PLUGIN_SOURCES / "libvirt", "pulumi-resource-libvirt")
+LIBVIRT_PLUGIN = golang.compiled(
+    "libvirt-plugin", _PLUGIN_SOURCES / "libvirt", "pulumi-resource-libvirt", golang.QUICKLY
+)
 # Each checkout runs its own copy of the command plugin, so each has its own folder of links.
 PLUGINS = Part("plugins", _link_plugins, LIBVIRT_PLUGIN, str(CHECKOUT))
 
