@@ -51,7 +51,9 @@ def _prepared_template(version):
         host = hosts.Host("template", 250)
         host.wipe()
         try:
-            plan = resolve(parse(settings.for_containers([host], kubernetesVersion=version)))
+            # The user's own cache would keep an image whose tag the lab has since given to another.
+            chosen = settings.for_containers([host], kubernetesVersion=version, downloads={"cache": "none"})
+            plan = resolve(parse(chosen))
             with LiveCluster(plan, Keys.generate("ECDSA-P256")) as cluster:
                 linux.prepare(cluster, plan.nodes[0], prepared="")
             host.run("systemctl", "stop", "containerd")
