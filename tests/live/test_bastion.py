@@ -13,6 +13,8 @@ from tests.lab.windows import hosts as windows_hosts
 from tests.live import probes
 from tests.live.commands import kubehatch
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def bastion():
@@ -48,7 +50,6 @@ def test_ssh_goes_through_the_bastion(stack):
     assert kubehatch(stack, "ssh", "compute-01", "--", "hostname") == "compute-01\n"
 
 
-@pytest.mark.slow
 def test_ansible_and_status_go_through_it_too(stack):
     (stack.folder / "inventory.json").write_text(json.dumps(stack.outputs()["inventory"]))
     assert stack.run("ansible", "all", "--inventory=inventory.json", "-m", "ping").count("SUCCESS") == 2
@@ -56,7 +57,6 @@ def test_ansible_and_status_go_through_it_too(stack):
     stack.expect_no_changes("--refresh")
 
 
-@pytest.mark.slow
 def test_a_tunnel_that_stays_open_serves_the_exported_kubeconfig_and_pods_have_the_mtu(stack):
     (stack.folder / "pod.json").write_text(json.dumps(probes.pod("probe", "compute-01")))
     with stack.start("kubehatch", "tunnel", stdout=subprocess.PIPE) as tunnel:
@@ -69,7 +69,6 @@ def test_a_tunnel_that_stays_open_serves_the_exported_kubeconfig_and_pods_have_t
             tunnel.terminate()
 
 
-@pytest.mark.slow
 def test_name_servers_reach_every_node_and_cluster_dns_and_can_be_taken_away(stack, fleet, bastion):
     nodes = [fleet["controller-01"], fleet["compute-01"]]
     before = [host.run("cat", "/etc/resolv.conf") for host in nodes]
@@ -89,7 +88,6 @@ def test_name_servers_reach_every_node_and_cluster_dns_and_can_be_taken_away(sta
     assert [host.run("cat", "/etc/resolv.conf") for host in nodes] == before == [f"nameserver {SERVER}\n"] * 2
 
 
-@pytest.mark.slow
 def test_a_windows_host_joins_through_the_bastion(stack):
     with windows_hosts.running(1) as members:
         stack.up("--skip-preview", workers={"win": windows_hosts.pool(members)})
