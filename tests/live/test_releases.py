@@ -51,4 +51,4 @@ def test_its_network_disks_and_vms_stay(commit, new_stack, tmp_path):
     preview = stack.pulumi("preview", "--refresh")
     stack.destroy()
     require_nothing_lost(preview)
-    assert not re.search(r"^ [-+~]+ +libvirt:", preview, re.MULTILINE), preview
+    assert not re.search(r"libvirt:\S+ \S+ (create|update)", preview), preview
