@@ -61,7 +61,7 @@ def test_a_missing_file_is_named(stack):
 def test_a_file_with_the_wrong_checksum_is_named_and_never_installed(stack, host):
     with mirror.broken(KUBELET, b"#!/bin/sh\n"):
         assert f"controller-01: prepare: wrong checksum for {mirror.URL}{KUBELET}" in failure(stack)
-    assert host.run("find", "/opt/kubehatch", "/usr/local/bin", "-name", "kubelet*") == ""
+    assert host.run("find", "/opt", "/usr/local/bin", "-name", "kubelet*") == ""
 
 
 def test_a_virtual_ip_that_another_machine_has_is_not_taken(stack):
