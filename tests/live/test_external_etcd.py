@@ -5,6 +5,7 @@ import pytest
 from tests.lab import settings
 from tests.live import probes
 
+pytestmark = pytest.mark.slow
 MEMBERS = ["etcd-01", "etcd-02", "etcd-03"]
 
 
@@ -39,7 +40,6 @@ def test_a_wiped_member_is_brought_back_by_a_refresh(stack, fleet):
     stack.expect_no_changes("--refresh")
 
 
-@pytest.mark.slow
 def test_a_member_is_exchanged_for_another_while_etcds_flags_change(stack, fleet):
     new = settings.pool(fleet.etcd(4)[3:])["hosts"]
     stack.up(etcd={"hosts": new | {"etcd-02": None}}, extraArgs={"etcd": {"quota-backend-bytes": "3100000000"}})

@@ -69,6 +69,7 @@ def test_a_virtual_ip_that_another_machine_has_is_not_taken(stack):
     stack.configure(endpoint=None)
 
 
+@pytest.mark.slow
 def test_ready_nodes_are_no_success_while_the_pod_network_cannot_start(stack):
     output = failure(stack, containerd={"plugins": {CRI: {"cni": {"bin_dir": "/nowhere"}}}}, timeouts={"join": "40s"})
     assert "controller-01: check cluster DNS" in output

@@ -13,6 +13,7 @@ from tests.lab import settings
 from tests.lab.waiting import until
 from tests.live import probes
 
+pytestmark = pytest.mark.slow
 VIRTUAL_IP = "10.214.0.10"
 AWKWARD = "a b 'c' \"d\" $(id) $$ $(HOME)\ne"
 FLAGS = {

@@ -55,6 +55,7 @@ def test_a_vm_boots_and_takes_the_pinned_keys(stack):
     stack.expect_no_changes(*MACHINES_ONLY)
 
 
+@pytest.mark.slow
 def test_a_second_stack_of_the_same_name_shares_the_hypervisor_and_touches_nothing_of_the_first(stack, new_stack):
     [pool] = folders()
     before = on_hypervisor(), {path.name: path.stat().st_ino for path in pool.iterdir()}, virsh("list", "--id")

@@ -5,6 +5,8 @@ import pytest
 from tests.lab import settings
 from tests.live import policies
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def hosts(fleet):
@@ -30,7 +32,6 @@ def test_a_policy_blocks_one_connection_and_allows_another(stack):
     policies.require_enforcement(stack)
 
 
-@pytest.mark.slow
 def test_turned_off_it_leaves_no_rule_and_turned_on_it_blocks_when_up_ends(stack, hosts):
     stack.up("--skip-preview", network={"policy": False})
     assert not any(map(has_rules, hosts))
@@ -41,14 +42,12 @@ def test_turned_off_it_leaves_no_rule_and_turned_on_it_blocks_when_up_ends(stack
     assert policies.reaches(stack, "friend")
 
 
-@pytest.mark.slow
 def test_a_refresh_finds_the_controller_gone_and_brings_it_back(stack):
     stack.kubectl("delete", "daemonset", "--namespace=kube-system", "kubehatch-network-policy")
     assert "nothing enforces NetworkPolicy" in stack.up("--skip-preview", "--refresh")
     assert stack.get("daemonset", "--namespace=kube-system", "kubehatch-network-policy")["status"]["numberReady"]
 
 
-@pytest.mark.slow
 def test_a_released_host_has_no_rules(stack, hosts):
     stack.destroy()
     assert not any(map(has_rules, hosts))

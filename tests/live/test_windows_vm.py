@@ -10,6 +10,8 @@ from kubehatch.machines import machine
 from kubehatch.spec import parse, resolve
 from tests.lab import settings
 
+pytestmark = pytest.mark.slow
+
 
 def run(*argv):
     return subprocess.run(argv, check=True, capture_output=True, text=True).stdout
