@@ -20,7 +20,6 @@ import components, kubehatch
 from kubehatch.automation import ClusterStack
 from kubehatch.spec import read_stack_file
 
-pytestmark = pytest.mark.slow
 assert components.OWN and kubehatch.__file__.startswith(sys.prefix)
 stack = ClusterStack.create("dev", read_stack_file(Path(os.environ["CLUSTER_SETTINGS"]).read_bytes()), ".", backend="file://.")
 stack.up()
@@ -66,6 +65,7 @@ def _one_host(fleet, tmp_path):
     (tmp_path / "settings.yaml").write_text(json.dumps({"config": settings.for_containers(fleet.control_planes(1))}))
 
 
+@pytest.mark.slow
 def test_the_wheel_builds_a_cluster_through_the_automation_api(repository, python, tmp_path):
     python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, repository)
     python("-m", "pip", "install", *OFFLINE, "--ignore-installed", *tmp_path.glob("*.whl"))
@@ -73,6 +73,7 @@ def test_the_wheel_builds_a_cluster_through_the_automation_api(repository, pytho
     assert python("-c", PROGRAM) == "[('controller-01', True)]\n"
 
 
+@pytest.mark.slow
 def test_an_install_from_git_runs_the_example_of_a_throwaway_cluster(repository, python, tmp_path):
     python("-m", "pip", "install", *OFFLINE, "--ignore-installed", f"git+{repository.as_uri()}")
     shutil.copytree(repository / "examples" / "pytest", tmp_path / "work", dirs_exist_ok=True)
