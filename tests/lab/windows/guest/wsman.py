@@ -120,8 +120,11 @@ def serve(request):
     return ""
 
 
-def is_cut_off():
-    return time.time() < system.load("outage", 0)
+def drop_if_cut_off(since):
+    """A request that was open at any moment of an outage is lost."""
+    if since < system.load("outage", 0):
+        system.note("dropped")
+        raise ConnectionResetError
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -136,8 +139,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers["Content-Length"]))
-        if is_cut_off():
-            raise ConnectionResetError
+        drop_if_cut_off(since := time.time())
         if challenge := self._challenge():
             return self._answer(401, "", {"WWW-Authenticate": challenge})
         if self.path != "/wsman" or len(content) > MAX_ENVELOPE:
@@ -147,9 +149,7 @@ class Handler(BaseHTTPRequestHandler):
             status, body = 200, serve(request)
         except Fault as fault:
             status, body = 500, fault.body()
-        if is_cut_off():
-            system.note("dropped")
-            raise ConnectionResetError
+        drop_if_cut_off(since)
         return self._answer(status, ENVELOPE.format(request.findtext(".//{*}MessageID"), body))
 
     def _challenge(self):
