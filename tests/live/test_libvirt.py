@@ -10,7 +10,8 @@ from tests.lab.settings import MACHINES_ONLY
 from tests.live.probes import in_vm
 
 pytestmark = pytest.mark.vms
-ONE_VM = {"workers": {"compute": {"count": 0}}}
+# An emulated sshd would take two minutes to receive the downloads.
+ONE_VM = {"workers": {"compute": {"count": 0}}, "downloads": {"cache": "none"}}
 
 
 def on_hypervisor():
