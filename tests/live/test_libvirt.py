@@ -7,7 +7,6 @@ import pytest
 from tests.lab import mirror, settings
 from tests.lab.hypervisor import virsh
 from tests.lab.settings import MACHINES_ONLY
-from tests.live.probes import in_vm
 
 pytestmark = pytest.mark.vms
 # An emulated sshd would take two minutes to receive the downloads.
@@ -71,34 +70,6 @@ def test_a_second_stack_of_the_same_name_shares_the_hypervisor_and_touches_nothi
         {path.name: path.stat().st_ino for path in pool.iterdir()},
         virsh("list", "--id"),
     ) == before
-
-
-@pytest.mark.slow
-def test_the_vm_becomes_a_ready_cluster_and_a_refreshed_preview_shows_no_changes(stack):
-    stack.up()
-    assert stack.ready_nodes() == {"controller-01"}
-    stack.pulumi("refresh", "--yes", "--skip-preview")
-    stack.expect_no_changes()
-
-
-@pytest.mark.slow
-def test_an_edit_that_would_lose_a_disk_is_refused(stack):
-    assert "kubehatch replace controller-01" in stack.refusal(controlPlane={"disk": "9GiB"})
-    assert "gets another image" in stack.refusal(image={"source": "debian-13", "checksum": f"sha256:{'0' * 64}"})
-
-
-@pytest.mark.slow
-def test_a_resized_vm_keeps_its_data(stack):
-    in_vm(stack, "echo kept >note")
-    stack.up(controlPlane={"cpus": 3, "memory": "4608MiB", "disk": "12GiB", "extraDisks": {"data": "1GiB"}})
-    assert in_vm(stack, "cat note; nproc; sudo blockdev --getsize64 /dev/disk/by-id/virtio-data").split() == [
-        "kept",
-        "3",
-        str(2**30),
-    ]
-    assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 4.2 * 2**20
-    assert int(in_vm(stack, "df --output=size / | tail -n1")) > 11 * 2**20
-    stack.expect_no_changes("--refresh")
 
 
 def test_a_stopped_vm_is_started_by_a_refresh(stack):

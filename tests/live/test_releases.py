@@ -10,7 +10,7 @@ from tests.lab import settings
 from tests.lab.layout import CHECKOUT
 from tests.live import probes
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("commit", ["0de3f4b"])]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("commit", ["0de3f4b", "f229c6c"])]
 
 
 @contextmanager

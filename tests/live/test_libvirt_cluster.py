@@ -1,4 +1,4 @@
-"""What happens to VMs behind a 1+1 cluster's back."""
+"""A 1+1 cluster of VMs, run by a user who is not root: its edits, and what happens behind its back."""
 
 import time
 
@@ -15,7 +15,7 @@ WORKER = "compute-01"
 
 @pytest.fixture(scope="module")
 def stack(new_stack):
-    stack = new_stack(settings.for_two_vms())
+    stack = new_stack(settings.for_two_vms(), unprivileged=True)
     stack.up()
     yield stack
     stack.destroy()
@@ -36,6 +36,30 @@ def boots(stack):
     template = '{range .items[*]}{.status.nodeInfo.bootID} {.status.conditions[?(@.type=="Ready")].status}{"\\n"}{end}'
     said = stack.kubectl("get", "nodes", f"--output=jsonpath={template}", "--request-timeout=20s", fails=None)
     return {line.split()[0] for line in said.splitlines() if line.endswith(" True")}
+
+
+def test_both_nodes_are_ready_and_a_refreshed_preview_shows_no_changes(stack):
+    assert stack.ready_nodes() == {"controller-01", WORKER}
+    stack.pulumi("refresh", "--yes", "--skip-preview")
+    stack.expect_no_changes()
+
+
+def test_an_edit_that_would_lose_a_disk_is_refused(stack):
+    assert "kubehatch replace controller-01" in stack.refusal(controlPlane={"disk": "9GiB"})
+    assert "gets another image" in stack.refusal(image={"source": "debian-13", "checksum": f"sha256:{'0' * 64}"})
+
+
+def test_a_resized_vm_keeps_its_data(stack):
+    in_vm(stack, "echo kept >note")
+    stack.up(controlPlane={"cpus": 3, "memory": "4608MiB", "disk": "12GiB", "extraDisks": {"data": "1GiB"}})
+    assert in_vm(stack, "cat note; nproc; sudo blockdev --getsize64 /dev/disk/by-id/virtio-data").split() == [
+        "kept",
+        "3",
+        str(2**30),
+    ]
+    assert int(in_vm(stack, "awk '/MemTotal/ {print $2}' /proc/meminfo")) > 4.2 * 2**20
+    assert int(in_vm(stack, "df --output=size / | tail -n1")) > 11 * 2**20
+    stack.expect_no_changes("--refresh")
 
 
 def test_a_vm_that_the_hypervisor_suspended_wakes_with_the_right_time(stack, worker):
