@@ -1,15 +1,5 @@
-"""The Pulumi program: one cluster, from the stack's settings."""
+"""The Pulumi program: one cluster, from the stack's settings. examples/app shows `Cluster` in a program of your own."""
 
-import gc
+from kubehatch.automation.program import main
 
-import pulumi
-
-lazy from kubehatch import Cluster, settings_from_config
-
-# The process is short-lived, and would spend a fifth of its time looking for garbage.
-gc.set_threshold(200_000)
-
-spec, secret_keys = settings_from_config()
-cluster = Cluster("cluster", spec, secret_keys=secret_keys)
-for name, value in cluster.outputs.items():
-    pulumi.export(name, value)
+main()

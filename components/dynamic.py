@@ -3,6 +3,9 @@
 A provider's class is stored in the stack by its module and name. Neither may change while such stacks exist.
 """
 
+# Otherwise `dataclass` would look up the types of Basis, and so load what is imported lazily.
+from __future__ import annotations
+
 import gc
 import json
 import os
@@ -20,15 +23,16 @@ import pulumi
 from pulumi import Output
 from pulumi.dynamic import ConfigureRequest, DiffResult, ResourceProvider
 
-from .operations.pki import Keys
-from .spec import ClusterSpec, Plan, parse, resolve
-from .spec.keys import flatten, split_key, unflatten
-from .transport import Connection
+from .short_lived import spare_the_collector
 lazy from .operations.live import LiveCluster
+lazy from .operations.pki import Keys
+lazy from .spec import ClusterSpec, Plan, parse, resolve
+lazy from .spec.keys import flatten, split_key, unflatten
+lazy from .transport import Connection
 
 type Props = dict[str, Any]
 
-_logins = defaultdict[tuple[str, str], dict[str, Connection]](dict)
+_logins: defaultdict[tuple[str, str], dict[str, Connection]] = defaultdict(dict)
 """The resources of one plan share their SSH connections, which last as long as the run."""
 
 
@@ -68,7 +72,9 @@ class Basis:
         }
 
 
-load_keys = lru_cache(4)(Keys.load)
+@lru_cache(4)
+def load_keys(text: str) -> Keys:
+    return Keys.load(text)
 
 
 def plan_of(props: Mapping[str, Any]) -> Plan:
@@ -131,8 +137,7 @@ class Provider(ResourceProvider):
 def _tune_provider_process() -> None:
     # Pulumi's server shows a failure as a traceback. Ours already name the node, the step and the cause.
     sys.tracebacklimit = 0
-    # The process is short-lived, and would spend a fifth of its time looking for garbage.
-    gc.set_threshold(200_000)
+    spare_the_collector()
     threading.Thread(target=_end_with_the_engine, daemon=True).start()
     # It also has four threads for all dynamic resources, and no setting for that, so a fifth join would wait.
     for executor in gc.get_referrers(ThreadPoolExecutor):

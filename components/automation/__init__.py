@@ -1,7 +1,10 @@
 """Preview, build, change and destroy clusters from Python. docs/automation.md is the manual."""
 
-from ..spec import SettingsError
-from .errors import (
+lazy from ..operations.doctor import Check
+lazy from ..operations.status import MemberStatus, NodeStatus, Status
+lazy from ..spec import SettingsError
+lazy from .backup_file import Backup
+lazy from .errors import (
     AutomationError,
     ChangeRefused,
     ChecksFailed,
@@ -11,10 +14,7 @@ from .errors import (
     StackLocked,
     StackNotFound,
 )
-from .events import Event, Message, NodeInfo, Preview, RefreshResult, Result, StepEnded, StepStarted, UpResult
-lazy from ..operations.doctor import Check
-lazy from ..operations.status import MemberStatus, NodeStatus, Status
-lazy from .backup_file import Backup
+lazy from .events import Event, Message, NodeInfo, Preview, RefreshResult, Result, StepEnded, StepStarted, UpResult
 lazy from .stack import ClusterStack
 
 __all__ = [

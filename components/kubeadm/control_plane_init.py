@@ -5,10 +5,10 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, Resource
 
 from ..dynamic import Basis, Props, Provider, live_cluster, load_keys
-from ..spec import Node
 lazy from ..operations.init import init_cluster
 lazy from ..operations.leave import release_host
 lazy from ..operations.live import side_by_side
+lazy from ..spec import Node
 
 
 class ControlPlaneInitProvider(Provider):

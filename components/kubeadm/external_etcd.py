@@ -4,10 +4,10 @@ import pulumi
 from pulumi.dynamic import CreateResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster
-from ..render import access
 lazy from ..operations.external_etcd import found_etcd
 lazy from ..operations.leave import release_host
 lazy from ..operations.live import side_by_side
+lazy from ..render import access
 
 
 class ExternalEtcdProvider(Provider):

@@ -4,11 +4,11 @@ import pulumi
 from pulumi.dynamic import CreateResult, ReadResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster, with_drift
-from ..render import access
-from ..spec import Node
 from .control_plane_init import ControlPlaneInit
 lazy from ..operations.join import drift, join
 lazy from ..operations.leave import release_host
+lazy from ..render import access
+lazy from ..spec import Node
 
 
 class NodeJoinProvider(Provider):

@@ -8,8 +8,8 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, DiffResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, load_keys, options
-from ..operations.pki import Keys
-from ..spec import Plan
+lazy from ..operations.pki import Keys
+lazy from ..spec import Plan
 
 
 class PkiProvider(Provider):

@@ -7,7 +7,7 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider
-from ..spec.keys import flatten
+lazy from ..spec.keys import flatten
 
 
 class RevisionProvider(Provider):

@@ -8,10 +8,10 @@ from pulumi import Output
 from pulumi.dynamic import CheckFailure, CheckResult, CreateResult, ReadResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster, plan_of, with_drift
-from ..spec import Problem
-from ..spec.changes import changed_defaults, refusals, release_defaults
-from ..spec.keys import flatten
 lazy from ..operations.rollout import etcd_drift, roll_out
+lazy from ..spec import Problem
+lazy from ..spec.changes import changed_defaults, refusals, release_defaults
+lazy from ..spec.keys import flatten
 
 type Built = Mapping[str, tuple[str, Output[str]]]
 """By key: what the plan wants of something that is made only once, and what it was really made with."""
@@ -25,7 +25,8 @@ class RolloutProvider(Provider):
     def check(self, _olds: Props, news: Props) -> CheckResult:
         explicit, problems = set(news.pop("explicit")), []
         built = {key.removeprefix(_BUILT): news.pop(key) for key in list(news) if key.startswith(_BUILT)}
-        if "revision" in _olds:
+        # With the same inputs there is nothing to refuse, and no need to load the settings' models.
+        if "revision" in _olds and _olds != news:
             old, new = plan_of(_olds), plan_of(news)
             problems = changed_defaults(old, new, explicit, json.loads(_olds["defaults"])) or refusals(old, new)
         problems = problems or list(_built_otherwise(built))

@@ -5,8 +5,8 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, ReadResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster, options, plan_of, with_drift
-from ..render import network_policy
 lazy from ..operations.roster import label_drift, settle
+lazy from ..render import network_policy
 
 
 class RosterProvider(Provider):

@@ -7,12 +7,12 @@ from pulumi import Output
 from pulumi.dynamic import CreateResult, Resource, UpdateResult
 
 from ..dynamic import Basis, Props, Provider, live_cluster, options
-from ..render import access
-from ..spec import Node, libvirt_names
 from ..transport import StepFailed, Unreachable
 lazy from ..operations import linux, tunnels
 lazy from ..operations.logins import ssh_target
 lazy from ..operations.resize import why_down
+lazy from ..render import access
+lazy from ..spec import Node, libvirt_names
 lazy from ..transport.ssh import SshTarget
 
 

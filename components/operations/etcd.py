@@ -10,6 +10,8 @@ from ..spec import Node
 from ..transport import NotYet, StepFailed
 from .live import BRIEFLY, LiveCluster
 
+type Values = dict[str, str | list[str]]
+
 
 class Member(NamedTuple):
     id: str
@@ -30,20 +32,19 @@ class Etcd:
     """Speaks through any planned member that answers, other than those named."""
 
     def __init__(self, cluster: LiveCluster, excluding: Collection[str] = ()) -> None:
-        self.cluster = cluster
+        self.cluster, self._seconds = cluster, 3 * cluster.plan.slowdown
         self._through = [node for node in cluster.plan.etcd_members if node.name not in excluding]
 
     def members(self) -> list[Member]:
+        said = self._ask_any("etcd-members", {"PATIENCE": str(self._seconds)})
         return [
-            Member(
-                f"{m['ID']:x}", m.get("name", ""), str(urlsplit(m["peerURLs"][0]).hostname), m.get("isLearner", False)
-            )
-            for m in self._call("member", "list")["members"]
+            Member(f"{int(m['ID']):x}", m.get("name", ""), _address(m["peerURLs"][0]), m.get("isLearner", False))
+            for m in said["members"]
         ]
 
     def is_healthy(self, member: Member) -> bool:
         try:
-            self._run(self._through[0], "--endpoints", member.url, "endpoint", "health")
+            self._ask(self._through[0], "etcdctl", self._etcdctl("--endpoints", member.url, "endpoint", "health"))
         except StepFailed:
             return False
         return True
@@ -99,10 +100,17 @@ class Etcd:
         return node, self.cluster.run(node, self.cluster.step(node, "job", JOB=["snapshot", series])).strip()
 
     def _call(self, *arguments: str) -> Any:
+        return self._ask_any("etcdctl", self._etcdctl(*arguments))
+
+    def _etcdctl(self, *arguments: str) -> Values:
+        limits = [f"--dial-timeout={self._seconds}s", f"--command-timeout={self._seconds}s"]
+        return {"ARGUMENTS": ["--write-out=json", *limits, *arguments]}
+
+    def _ask_any(self, step: str, values: Values) -> Any:
         reasons = []
         for node in list(self._through):
             try:
-                output = self._run(node, *arguments)
+                output = self._ask(node, step, values)
             except StepFailed as failure:
                 reasons.append(f"{node.name}: {failure.cause.splitlines()[-1]}")
                 self._through = [*(other for other in self._through if other is not node), node]
@@ -110,7 +118,9 @@ class Etcd:
                 return json.loads(output) if output.startswith(("{", "[")) else None
         raise NotYet(f"etcd has no quorum, or refuses: {'; '.join(reasons) or 'it has no other member'}")
 
-    def _run(self, node: Node, *arguments: str) -> str:
-        seconds = 3 * self.cluster.plan.slowdown
-        options = ["--write-out=json", f"--dial-timeout={seconds}s", f"--command-timeout={seconds}s"]
-        return self.cluster.run(node, self.cluster.step(node, "etcdctl", ARGUMENTS=[*options, *arguments]), BRIEFLY)
+    def _ask(self, node: Node, step: str, values: Values) -> str:
+        return self.cluster.run(node, self.cluster.step(node, step, **values), BRIEFLY)
+
+
+def _address(url: str) -> str:
+    return str(urlsplit(url).hostname)

@@ -70,7 +70,7 @@ def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
         wire = base64.b64encode(query.to_wire()).decode()
         # On Windows only pods reach a Service's address, so the host asks a DNS pod. That still takes the routes.
         server = _dns_pod_address(cluster) if node.os == "windows" else str(plan.dns_address)
-        step = cluster.step(node, "resolve", SERVER=server, QUERY=wire, PATIENCE=str(0.5 * plan.slowdown))
+        step = cluster.step(node, "resolve", SERVER=server, QUERY=wire, PATIENCE=str(0.25 * plan.slowdown))
         outcome = "no answer"
         with suppress(dns.exception.DNSException):
             answer = dns.message.from_wire(base64.b64decode(cluster.run(node, step)))

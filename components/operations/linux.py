@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..render import containerd, downloads, kubeadm, kubelet, pod_network, site_servers
+from ..render import access, containerd, downloads, kubeadm, kubelet, pod_network, site_servers
 from ..render.documents import to_yaml
 from ..spec import Node, Plan, Role
 from ..transport import Connection, Step
@@ -60,6 +60,11 @@ def deliver_over(connection: SshConnection, plan: Plan, node: Node, step: Step, 
 def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> None:
     document = kubeadm.join_configuration(cluster.plan, node, token, discovery_hash)
     step = first_start("join", cluster.plan, node, cluster.keys)
+    if node.role is Role.CONTROL_PLANE:
+        # kubeadm would have the kubelet wait for the node's own API server, and no pod would start before that.
+        login = access.kubeconfig_for({"token": token}, "join", cluster.plan.endpoint, cluster.keys.ca.certificate)
+        flags = [*step.values["REGISTRATION"], f"--bootstrap-kubeconfig={kubelet.BOOTSTRAP}"]
+        step = replace(step, files={**step.files, kubelet.BOOTSTRAP: login}).with_values(REGISTRATION=flags)
     cluster.run(node, step.with_values(JOIN_CONFIGURATION=to_yaml(document)))
 
 

@@ -7,6 +7,7 @@ CRI_SOCKETS = frozendict(
     linux="unix:///run/containerd/containerd.sock",
     windows="npipe:////./pipe/containerd-containerd",
 )
+BOOTSTRAP = "/etc/kubernetes/bootstrap-endpoint.conf"
 
 
 def configuration(plan: Plan) -> Document:

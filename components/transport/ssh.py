@@ -126,7 +126,10 @@ class SshConnection:
     def _log_in(self, transport: paramiko.Transport, timeout: float) -> str | None:
         target = self.target
         kind, pinned = target.host_key.split()
-        transport.get_security_options().key_types = [kind]
+        offer = transport.get_security_options()
+        offer.key_types = [kind]
+        # GCM needs no second pass for a MAC, which counts in a delivery.
+        offer.ciphers = sorted(offer.ciphers, key=lambda cipher: "gcm" not in cipher)
         try:
             transport.start_client(timeout=timeout)
         except paramiko.ssh_exception.IncompatiblePeer as error:

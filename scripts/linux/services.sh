@@ -5,30 +5,33 @@
 
 lock
 refuse_foreign_host
+units=/etc/systemd/system
 for file in services/*; do
   case $file in
-    *.service | *.timer) put "$file" "/etc/systemd/system/${file##*/}" 644 || true ;;
+    *.service | *.timer) put "$file" "$units/${file##*/}" 644 || true ;;
     *.conf) put "$file" "$PROGRAMS/${file##*/}" 644 || true ;;
     *) put "$file" "$PROGRAMS/${file##*/}" 755 || true ;;
   esac
 done
 mirror_files "$STATE/services" || true
 
-wants=/etc/systemd/system/timers.target.wants
-mkdir -p "$wants"
+wants=$units/timers.target.wants
+mkdir -p "$wants" "$units/multi-user.target.wants"
 rm -f "$wants"/kubehatch-job@*
-units=()
+timers=()
 for entry in "${TIMERS[@]}"; do
   IFS=: read -r job first period <<<"$entry"
   timer=kubehatch-job@$job.timer
-  units+=("$timer")
-  mkdir -p "/etc/systemd/system/$timer.d"
-  printf '[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%d\n' "$first" "$period" >"/etc/systemd/system/$timer.d/period.conf"
+  timers+=("$timer")
+  mkdir -p "$units/$timer.d"
+  printf '[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%d\n' "$first" "$period" >"$units/$timer.d/period.conf"
   ln -s ../kubehatch-job@.timer "$wants/$timer"
 done
-systemctl enable --quiet kubehatch-vip.service
+ln -sft "$units/multi-user.target.wants" ../kubehatch-vip.service
+# On a new node these units are not loaded yet, and kubeadm is about to reload anyway.
+[[ $(state phase) != joined ]] || systemctl daemon-reload
 systemctl stop 'kubehatch-job@*.timer'
-systemctl start "${units[@]}"
+systemctl start "${timers[@]}"
 
 [[ -n $VIRTUAL_IP ]] || exit 0
 interface=$(ip -4 -o address show to "$ADDRESS" | awk '{print $2}')

@@ -70,4 +70,4 @@ mirror_files() {
 # The last lines that a unit logged.
 unit_log() { journalctl --no-pager --quiet --output=cat --lines="${2-15}" --unit="$1" | cut -c-300; }
 
-state() { [[ ! -f $STATE/$1 ]] || cat "$STATE/$1"; }
+state() { [[ ! -f $STATE/$1 ]] || printf '%s\n' "$(<"$STATE/$1")"; }

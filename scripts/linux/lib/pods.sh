@@ -4,6 +4,8 @@
 
 STATIC_PODS=(etcd kube-apiserver kube-controller-manager kube-scheduler)
 MANIFESTS=/etc/kubernetes/manifests
+# For curl and etcdctl alike.
+ETCD_LOGIN=(--cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key")
 
 # shellcheck disable=SC2034
 KUBECTL=(kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /run/kubehatch/kubectl --server "https://${ADDRESS-}:6443")
@@ -17,8 +19,7 @@ running_container() {
 is_healthy() {
   local probe=(curl --silent --fail --noproxy '*' --max-time 5 --output /dev/null)
   case $1 in
-    etcd) "${probe[@]}" --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" \
-      --key "$PKI/etcd/healthcheck-client.key" https://127.0.0.1:2379/health ;;
+    etcd) "${probe[@]}" "${ETCD_LOGIN[@]}" https://127.0.0.1:2379/health ;;
     kube-apiserver) "${probe[@]}" --cacert "$PKI/ca.crt" "https://$ADDRESS:6443/readyz" ;;
     # These two serve a certificate of their own making.
     kube-controller-manager) "${probe[@]}" --insecure https://127.0.0.1:10257/healthz ;;
@@ -61,7 +62,4 @@ in_etcd() {
   ctr -n k8s.io tasks exec --exec-id "kubehatch-$$-$RANDOM" "$container" "$@" </dev/null
 }
 
-etcdctl() {
-  in_etcd etcdctl --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" \
-    --key "$PKI/etcd/healthcheck-client.key" "$@"
-}
+etcdctl() { in_etcd etcdctl "${ETCD_LOGIN[@]}" "$@"; }

@@ -47,15 +47,15 @@ install_packages() {
 }
 
 install_units() {
-  local file
+  local file reload=--no-reload
   for file in lib/{base,pods}.sh prepare/{kubelet.sh,routes.sh,clock.sh,masquerade.nft}; do
     put "$file" "$PROGRAMS/${file##*/}" 755 || true
   done
-  for file in prepare/*.{service,timer}; do put "$file" "/etc/systemd/system/${file##*/}" 644 || true; done
+  for file in prepare/*.{service,timer}; do put "$file" "/etc/systemd/system/${file##*/}" 644 && reload=; done
   for file in "$STATE"/{values,routes} /etc/cni; do put_files "$file" || true; done
   label_for_selinux
   open_firewalld
   keep_network_manager_off_pods
-  # Enabling also reloads. Each unit has a condition that holds it back until the host joins.
-  systemctl enable --quiet containerd.service kubelet.service kubehatch-routes.{service,timer}
+  # Each unit has a condition that holds it back until the host joins.
+  systemctl enable --quiet ${reload:+"$reload"} containerd.service kubelet.service kubehatch-routes.{service,timer}
 }
