@@ -3,9 +3,6 @@
 A provider's class is stored in the stack by its module and name. Neither may change while such stacks exist.
 """
 
-# Otherwise `dataclass` would look up the types of Basis, and so load what is imported lazily.
-from __future__ import annotations
-
 import gc
 import json
 import os
@@ -31,6 +28,8 @@ lazy from .spec.keys import flatten, split_key, unflatten
 lazy from .transport import Connection
 
 type Props = dict[str, Any]
+type _Plan = Plan
+"""`dataclass` looks up its fields' types, but not an alias. A provider that only diffs need not load the settings."""
 
 _logins: defaultdict[tuple[str, str], dict[str, Connection]] = defaultdict(dict)
 """The resources of one plan share their SSH connections, which last as long as the run."""
@@ -41,7 +40,7 @@ class Basis:
     """What every component is built from."""
 
     name: str
-    plan: Plan
+    plan: _Plan
     keys: Output[str]
     """The cluster's `Keys`, as secret JSON."""
     secret_keys: frozenset[str] = frozenset()

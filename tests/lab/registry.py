@@ -1,5 +1,6 @@
 """Writing container images straight into docker-registry's storage."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -12,9 +13,10 @@ _OCI = "application/vnd.oci.image"
 class Storage:
     def __init__(self, folder):
         self._top = folder / "docker" / "registry" / "v2"
+        self._unpacked = {}
 
     def layer(self, entries):
-        """Store an uncompressed layer. Each name maps to a Path to copy, a str to link to, or a folder's mode."""
+        """Store a gzipped layer. Each name maps to a Path to copy, a str to link to, or a folder's mode."""
         parents = {str(parent): 0o755 for name in entries for parent in PurePosixPath(name).parents[:-1]}
         buffer = io.BytesIO()
         with tarfile.open(fileobj=buffer, mode="w") as archive:
@@ -29,7 +31,9 @@ class Storage:
                     case int():
                         member.type, member.mode = tarfile.DIRTYPE, source
                 archive.addfile(member, io.BytesIO(content))
-        return self._blob("layer.v1.tar", buffer.getbuffer())
+        layer = self._blob("layer.v1.tar+gzip", gzip.compress(buffer.getbuffer(), 2, mtime=0))
+        self._unpacked[layer["digest"]] = f"sha256:{hashlib.sha256(buffer.getbuffer()).hexdigest()}"
+        return layer
 
     def image(self, reference, layers, **settings):
         name, tag = reference.split(":")
@@ -37,7 +41,7 @@ class Storage:
             "architecture": "amd64",
             "os": "linux",
             "config": {"Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"], **settings},
-            "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
+            "rootfs": {"type": "layers", "diff_ids": [self._unpacked[layer["digest"]] for layer in layers]},
         }
         config = self._blob("config.v1+json", json.dumps(config).encode())
         manifest = {"schemaVersion": 2, "mediaType": f"{_OCI}.manifest.v1+json", "config": config, "layers": layers}

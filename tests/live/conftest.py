@@ -19,9 +19,9 @@ def _inside_the_lab():
 
 
 @pytest.fixture(scope="module")
-def fleet():
-    with Fleet() as prepared:
-        yield prepared
+def fleet(request):
+    with Fleet(prepared=not request.node.get_closest_marker("stock")) as hosts:
+        yield hosts
 
 
 @pytest.fixture(scope="module")

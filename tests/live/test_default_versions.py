@@ -3,20 +3,14 @@
 import pytest
 
 from tests.lab import defaults, servers, settings
-from tests.lab.fleet import Fleet
 from tests.live import probes
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.stock,
     pytest.mark.skipif(not defaults.REGISTRY.path.exists(), reason="`python -m tests.lab.defaults` has not run"),
 ]
 LOGIN = ("lab", "lab-password")
-
-
-@pytest.fixture(scope="module")
-def fleet():
-    with Fleet(prepared=False) as stock:
-        yield stock
 
 
 @pytest.fixture(scope="module")

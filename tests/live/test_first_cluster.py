@@ -6,16 +6,11 @@ import subprocess
 import pytest
 
 from tests.lab import mirror, settings
-from tests.lab.fleet import Fleet
 from tests.lab.hosts import SSH_KEY
 from tests.lab.waiting import until
 from tests.live import probes
 
-
-@pytest.fixture(scope="module")
-def fleet():
-    with Fleet(prepared=False) as stock:
-        yield stock
+pytestmark = pytest.mark.stock
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Real VMs, with Pulumi run by a user who is only in the libvirt group."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,8 @@ import pytest
 from tests.lab import mirror, settings
 from tests.lab.hypervisor import virsh
 from tests.lab.settings import MACHINES_ONLY
+from tests.lab.waiting import until
+from tests.live.commands import kubehatch
 
 pytestmark = pytest.mark.vms
 # An emulated sshd would take two minutes to receive the downloads.
@@ -83,3 +87,23 @@ def test_destroy_leaves_no_domain_volume_pool_or_network(stack):
     stack.destroy()
     assert on_hypervisor() == []
     assert folders() == []
+
+
+@pytest.mark.slow
+def test_a_vm_that_fills_its_pool_is_reported_as_that_and_goes_on_once_there_is_room(new_stack):
+    (small := Path("/run/small-pool")).mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755,size=4G", "tmpfs", small], check=True)
+    stack = new_stack(settings.for_vms(**ONE_VM, hypervisors={"local": {"directory": str(small)}}))
+    stack.pulumi("up", "--yes", "--skip-preview", *MACHINES_ONLY)
+    [domain] = virsh("list", "--name").split()
+    write = "sudo systemd-run --on-active=5 dd if=/dev/urandom of=/big bs=1M count=64 conv=fsync"
+    kubehatch(stack, "ssh", "controller-01", "--", write)
+    subprocess.run(["fallocate", f"--length={shutil.disk_usage(small).free - 2**24}", small / "ballast"], check=True)
+    until(lambda: virsh("domstate", domain) == "paused", "the VM to pause", seconds=120)
+    assert "paused by a full or failing pool" in kubehatch(stack, "status", "--json", status=1)
+    (small / "ballast").unlink()
+    virsh("resume", domain)
+    size = ["ssh", "controller-01", "--", "stat --format=%s /big"]
+    until(lambda: kubehatch(stack, *size).strip() == str(2**26), "the write to end", seconds=60)
+    stack.destroy()
+    subprocess.run(["umount", small], check=True)

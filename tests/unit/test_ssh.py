@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 
 import paramiko
@@ -12,37 +12,22 @@ import pytest
 from kubehatch.transport import Step, StepFailed, Unreachable, bundle
 from kubehatch.transport.ssh import SshConnection, SshTarget, load_private_key
 from tests.unit.plans import keys
+from tests.unit.ssh_server import SshServer
 
 STEP = Step("logs", {"TOKEN": "hunter2"}, deadline=5)
 
 
-class Host(paramiko.ServerInterface):
+class Host(SshServer):
     """Lets `admin` in with the cluster's key, and answers a command with `answer`."""
 
-    def __init__(self, listener):
-        self.listener, self.transports, self.logins = listener, [], 0
-        self.answer = (b"", b"", 0)
-
-    def serve(self):
-        with suppress(OSError):
-            while True:
-                self.transports.append(transport := paramiko.Transport(self.listener.accept()[0]))
-                transport.add_server_key(load_private_key(keys().host_key("node-1").private))
-                transport.start_server(threading.Event(), self)
+    logins, answer = 0, (b"", b"", 0)
 
     def check_auth_publickey(self, username, key):
         self.logins += 1
         known = username == "admin" and key.get_base64() in keys().ssh_key.public
         return paramiko.AUTH_SUCCESSFUL if known else paramiko.AUTH_FAILED
 
-    def check_channel_request(self, kind, chanid):
-        return paramiko.OPEN_SUCCEEDED
-
-    def check_channel_exec_request(self, channel, command):
-        threading.Thread(target=self._reply, args=[channel, command], daemon=True).start()
-        return True
-
-    def _reply(self, channel, command):
+    def reply(self, channel, command):
         self.received = (command.decode(), channel.makefile("rb").read().decode())
         if not self.answer:
             channel.get_transport().close()
@@ -62,11 +47,8 @@ def listener():
 
 @pytest.fixture
 def host(listener):
-    threading.Thread(target=(server := Host(listener)).serve, daemon=True).start()
-    yield server
-    listener.shutdown(socket.SHUT_RDWR)
-    for transport in server.transports:
-        transport.close()
+    with Host(listener, "node-1") as server:
+        yield server
 
 
 @pytest.fixture

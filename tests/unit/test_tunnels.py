@@ -14,45 +14,31 @@ from kubehatch.operations import tunnels
 from kubehatch.render import access
 from kubehatch.transport.dialing import relay
 from kubehatch.transport.programs import Programs
-from kubehatch.transport.ssh import SshTarget, load_private_key
+from kubehatch.transport.ssh import SshTarget
 from tests.unit.plans import AWKWARD, HOST_KEY, keys, plan
+from tests.unit.ssh_server import SshServer
 
 
-class Server(paramiko.ServerInterface):
+class Server(SshServer):
     """Runs commands for real. Every port that it is asked for echoes."""
 
-    def __init__(self):
-        self.listener, self.asked, self.transports = socket.create_server(("127.0.0.1", 0)), [], []
-        self.port = self.listener.getsockname()[1]
-        threading.Thread(target=self._serve, daemon=True).start()
-
-    def _serve(self):
-        with suppress(OSError):
-            while True:
-                self.transports.append(transport := paramiko.Transport(self.listener.accept()[0]))
-                transport.add_server_key(load_private_key(keys().host_key("jump").private))
-                transport.start_server(threading.Event(), self)
+    def __init__(self, listener):
+        super().__init__(listener, "jump")
+        self.asked = []
 
     def check_auth_publickey(self, username, key):
         return paramiko.AUTH_SUCCESSFUL
-
-    def check_channel_request(self, kind, chanid):
-        return paramiko.OPEN_SUCCEEDED
 
     def check_channel_direct_tcpip_request(self, chanid, origin, destination):
         self.asked.append(destination)
         threading.Thread(target=self._echo, daemon=True).start()
         return paramiko.OPEN_SUCCEEDED
 
-    def check_channel_exec_request(self, channel, command):
-        threading.Thread(target=self._run, args=[channel, command], daemon=True).start()
-        return True
-
     def _echo(self):
         with self.transports[-1].accept(5) as channel:
             channel.sendall(channel.makefile("rb").read())
 
-    def _run(self, channel, command):
+    def reply(self, channel, command):
         done = subprocess.run(command, shell=True, input=channel.makefile("rb").read(), capture_output=True)
         channel.sendall(done.stdout)
         channel.send_exit_status(done.returncode)
@@ -61,10 +47,8 @@ class Server(paramiko.ServerInterface):
 
 @pytest.fixture
 def server():
-    with (running := Server()).listener:
+    with socket.create_server(("127.0.0.1", 0)) as listener, Server(listener) as running:
         yield running
-    for transport in running.transports:
-        transport.close()
 
 
 def free_port():
