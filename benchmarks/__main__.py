@@ -2,9 +2,10 @@
 
 import argparse
 import json
+from pathlib import Path
 from statistics import median
 
-from benchmarks import baseline
+from benchmarks import baseline, chart
 from benchmarks.timing import clock, memory, new_stack, note_spans, pulumi, seconds, spans, timed, up
 from kubehatch.automation import ClusterStack
 from tests.lab import settings
@@ -63,18 +64,19 @@ def others():
     pulumi("destroy_vm", stack, "destroy", "--yes")
 
 
-def report():
+def report(picture):
     medians = {case: median(runs) for case, runs in seconds.items()}
     print(f"\n{'case':18}{'median':>9}{'of baseline':>13}  runs")
     for case, middle in medians.items():
         runs = " ".join(f"{run:.1f}" for run in seconds[case])
         held = f" ({median(memory[case]) / 2**20:.0f} MiB)" if case in memory else ""
         print(f"{case:18}{middle:7.1f} s{middle / medians['baseline']:13.3f}  {runs}{held}")
-    print("\nwhere the time of `create` goes (a mark is a second)")
-    middles = {name: [median(ends) for ends in zip(*pairs, strict=True)] for name, pairs in spans.items()}
-    for name, (start, end) in sorted(middles.items(), key=lambda item: item[1]):
-        if end - start >= 0.5:
-            print(f"{name:24}{' ' * round(start)}{'#' * max(round(end) - round(start), 1)} {end - start:.1f} s")
+    middles = [(name, *map(median, zip(*pairs, strict=True))) for name, pairs in spans.items()]
+    steps = sorted((row for row in middles if row[2] - row[1] >= 0.5), key=lambda row: row[1:])
+    rows = [("(kubeadm by hand)", 0, medians["baseline"]), *steps]
+    print(f"\nwhere the time of `create` goes (a mark is a second)\n{chart.as_text(rows)}")
+    if picture:
+        picture.write_text(chart.as_svg(rows))
     print(json.dumps({case: round(medians[case] / medians["baseline"], 3) for case in RATIOS}))
 
 
@@ -85,8 +87,9 @@ if __name__ == "__main__":
         "--scale", type=int, default=0, help="rounds of 1+12 and 1+2, and of previews of 200 and 20 VMs"
     )
     parser.add_argument("--others", type=int, default=0, help="rounds of the Python API, an upgrade and a VM")
+    parser.add_argument("--chart", type=Path, help="also draw where the time goes, into this SVG file")
     arguments = parser.parse_args()
     for cases, rounds in ((main, arguments.rounds), (scale, arguments.scale), (others, arguments.others)):
         for _ in range(rounds):
             cases()
-    report()
+    report(arguments.chart)
