@@ -4,8 +4,8 @@ set -euo pipefail
 
 needed=(
   ca-certificates cpio debian-archive-keyring dnsmasq-base docker-registry e2fsprogs fdisk genisoimage grub-common
-  grub-pc-bin iproute2 iptables kmod libvirt-clients libvirt-daemon-system mmdebstrap openssh-client
-  qemu-system-x86 qemu-utils tinyproxy-bin xsltproc xz-utils
+  grub-pc-bin iproute2 iptables iputils-ping kmod libvirt-clients libvirt-daemon-system mmdebstrap nftables
+  openssh-client qemu-system-x86 qemu-utils tinyproxy-bin xsltproc xz-utils
 )
 installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n')
 missing=()
