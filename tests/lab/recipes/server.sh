@@ -44,6 +44,8 @@ ExecStartPre=sh -c '[ -e /dev/net/tun ] || { mkdir /dev/net && mknod -m 666 /dev
   mount --bind /sys/devices/virtual/net /sys/devices/virtual/net && mount -o remount,bind,rw /sys/devices/virtual/net; }'
 END
 printf 'Port 22\nPort 2222\n' >etc/ssh/sshd_config.d/ports.conf
+# One of Debian's defaults, which container.sh removed. Without it only root can ping.
+echo 'net.ipv4.ping_group_range = 0 2147483647' >etc/sysctl.d/ping.conf
 
 cd /
 umount --recursive "$out/merged"
