@@ -133,7 +133,7 @@ def test_a_renewed_kubeconfig_replaces_nothing(stack):
     output = stack.pulumi("preview")
     stack.settings = before
     assert "AdminCertificate" in output
-    assert "replace" not in output
+    assert "replace" not in output, output
 
 
 def test_what_leaves_the_settings_leaves_the_cluster(stack):
