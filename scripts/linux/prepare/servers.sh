@@ -51,11 +51,13 @@ restart_cluster_dns() {
 }
 
 set_time_servers() {
-  local servers=("${@/%/ iburst}") file
-  for file in /etc/chrony.conf /etc/chrony/chrony.conf; do
+  local servers=("${@/%/ iburst}") entry file unit
+  for entry in chronyd:/etc/chrony.conf chrony:/etc/chrony/chrony.conf; do
+    unit=${entry%:*} file=${entry#*:}
     [[ -e $file ]] && command -v chronyd >/dev/null || continue
-    replace_lines "$file" 'pool|server|sourcedir' "${servers[@]/#/server }" || return 0
-    systemctl restart chronyd || fail "chrony refuses the time servers: $(unit_log chronyd)"
+    replace_lines "$file" 'pool|server|sourcedir' "${servers[@]/#/server }" || true
+    (($# == 0)) || systemctl enable --quiet --now "$unit" || fail "chrony does not start: $(unit_log "$unit")"
+    systemctl try-restart "$unit" || fail "chrony refuses the time servers: $(unit_log "$unit")"
     return
   done
   (($# == 0)) || systemctl enable --quiet --now systemd-timesyncd 2>/dev/null ||
