@@ -17,7 +17,8 @@ def user_data(node: Node, authorized_key: str, host_key: str, host_private_key: 
     document = {
         "hostname": node.name,
         "users": [account],
-        "ssh_pwauth": False,
+        # `ssh_pwauth` would restart sshd just after the first login has worked.
+        "write_files": [{"path": "/etc/ssh/sshd_config.d/10-kubehatch.conf", "content": "PasswordAuthentication no\n"}],
         "ssh_keys": {"ed25519_private": host_private_key, "ed25519_public": host_key},
         "ssh": {"emit_keys_to_console": False},
         "no_ssh_fingerprints": True,

@@ -79,13 +79,13 @@ class TestTwoHypervisors:
         assert "near: it does not run systemd" in up(stack)
         assert here("virsh", "list", "--name").strip().endswith("-controller-01")
         assert far.run("virsh", "list", "--name").strip().endswith("-compute-01")
-        pings = "ping -c1 -W5 -Mdo -s1422 10.213.0.11; ping -c1 -Mdo -s1423 10.213.0.11 2>&1 || true"
+        pings = "sudo ping -c1 -W5 -Mdo -s1422 10.213.0.11; sudo ping -c1 -Mdo -s1423 10.213.0.11 2>&1 || true"
         said = in_vm(stack, "compute-01", pings)
         assert "1430 bytes from 10.213.0.11" in said
         assert "too long" in said
 
     def test_a_vm_leaves_through_its_own_hypervisor_and_has_its_extra_nic(self, stack):
-        look = f"ip route show default; ip -4 -br address show san; ping -c1 10.9.0.1; curl -sI {mirror.URL}/apt/"
+        look = f"ip route show default; ip -4 -br address show san; sudo ping -c1 10.9.0.1; curl -sI {mirror.URL}/apt/"
         said = in_vm(stack, "compute-01", look)
         assert all(part in said for part in ("via 10.213.0.1 ", "10.9.0.40/24", "bytes from 10.9.0.1", "HTTP/1"))
 

@@ -10,7 +10,6 @@ ssh_keys:
 
     '
   ed25519_public: HOST KEY
-ssh_pwauth: false
 users:
 - lock_passwd: true
   name: kubehatch
@@ -18,3 +17,8 @@ users:
   ssh_authorized_keys:
   - LOGIN KEY
   sudo: ALL=(ALL) NOPASSWD:ALL
+write_files:
+- content: 'PasswordAuthentication no
+
+    '
+  path: /etc/ssh/sshd_config.d/10-kubehatch.conf
