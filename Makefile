@@ -19,11 +19,12 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	git ls-files -z '*.sh' .ci/run | xargs -0 $(BIN)/shellcheck
 
-# The kubernetes plugin takes minutes to compile, so it is built only for the slow tests that use it.
-WITH_ADDONS = $(if $(findstring not slow,$(TESTS)),,$(filter tests/live %addons.py %example_app.py %own_charts.py,$(TESTS)))
+# $(call build_for,TESTS,MODULE): a part that only these slow tests use. They cannot build it: the site has no uplink.
+build_for = $(if $(findstring not slow,$(TESTS)),,$(if $(filter tests/live $(1),$(TESTS)),$(AS_ROOT) $(BIN)/python -m $(2)))
 
 test-live: tools
-	$(if $(WITH_ADDONS),$(AS_ROOT) $(BIN)/python -m tests.lab.kubernetes_plugin)
+	$(call build_for,%addons.py %example_app.py %own_charts.py,tests.lab.kubernetes_plugin)
+	$(call build_for,%hypervisors.py %guarded_hosts.py,tests.lab.remote)
 	$(LAB) run pytest $(TESTS)
 
 demo: tools

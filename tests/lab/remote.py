@@ -1,11 +1,12 @@
 """What is not the workstation itself: a second hypervisor, and a workstation that reaches only a bastion."""
 
+import os
 import subprocess
 from contextlib import contextmanager
 
 from tests.lab import disks, hosts, parts
 from tests.lab.cache import scripted
-from tests.lab.layout import HOST_NETWORK, SERVER, SOURCE
+from tests.lab.layout import HOST_NETWORK, SERVER, SOURCE, LabError
 from tests.lab.stack import Stack
 
 SERVER_LAYER = scripted("server", SOURCE / "recipes" / "server.sh", parts.ROOT, parts.CONTAINER)
@@ -13,8 +14,9 @@ WORKSTATION = ["nsenter", "--net=/run/netns/workstation"]
 
 
 def server_template():
-    """A host with a libvirt daemon of its own. It is built when a test first asks for it."""
-    SERVER_LAYER.build()
+    """A host with a libvirt daemon of its own. The site has no uplink, so `make test-live` builds it beforehand."""
+    if not SERVER_LAYER.path.exists():
+        raise LabError("the server's template is not built: run `python -m tests.lab.remote` as root")
     disks.TEMPLATES.mkdir(parents=True, exist_ok=True)
     if not (link := disks.TEMPLATES / SERVER_LAYER.path.name).exists():
         link.symlink_to(SERVER_LAYER.path)
@@ -56,3 +58,8 @@ class FarStack(Stack):
 
     def start(self, *argv, **options):
         return super().start(*WORKSTATION, *argv, **options)
+
+
+if __name__ == "__main__":
+    os.umask(0o022)
+    SERVER_LAYER.build()
