@@ -9,7 +9,6 @@ PROGRAM = golang.compiled(
     "kube-router",
     SOURCE / "programs" / "kube-router",
     "kube-router",
-    golang.QUICKLY,
     "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router",
 )
 IPSET = scripted("ipset", SOURCE / "recipes" / "ipset.sh")
