@@ -22,12 +22,19 @@ replace_lines() {
   ! cmp -s lines "$1" && cat lines >"$1"
 }
 
+# It may run and leave resolv.conf to others, as cloud-init has it do on the Red Hat family.
+network_manager_sets_them() {
+  local name=org.freedesktop.NetworkManager
+  is_active NetworkManager &&
+    [[ $(busctl get-property $name /org/freedesktop/NetworkManager/DnsManager $name.DnsManager RcManager) != *unmanaged* ]]
+}
+
 # True if they changed.
 set_name_servers() {
   local servers=("$@") index network
   index=$(ip -4 -o address show to "$ADDRESS" | cut -d: -f1)
   network=$(sed -n 's/^NETWORK_FILE=//p' "/run/systemd/netif/links/$index" 2>/dev/null) || true
-  if is_active NetworkManager; then
+  if network_manager_sets_them; then
     drop_in /etc/NetworkManager/conf.d/kubehatch-dns.conf "$*" <<<$'[global-dns-domain-*]\nservers='"$(IFS=, && echo "$*")" || return
     nmcli general reload conf,dns-full || fail "NetworkManager refuses the name servers"
   elif is_active systemd-resolved && [[ -n $network ]]; then
