@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from . import bundle
-from .step import Step, StepFailed
+from .step import Step, StepFailed, failure
 lazy from .ssh import SshTarget, shared
 
 _DEADLINE = 120
@@ -48,8 +48,3 @@ class Programs:
         if done.returncode:
             raise failure(self.name, step, done.returncode, done.stderr)
         return done.stdout
-
-
-def failure(name: str, step: str, status: int, errors: str) -> StepFailed:
-    """A script's own complaint begins with the name and the step."""
-    return StepFailed(name, step, errors.replace(f"{name}: {step}: ", "").strip() or f"exit status {status}")

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 import paramiko
 
 from . import bundle
-from .programs import failure
-from .step import Step, StepFailed, Unreachable
+from .step import Step, StepFailed, Unreachable, failure
 from .waiting import NotYet, wait_until
 
 # paramiko logs a traceback for every dial that a booting host drops.

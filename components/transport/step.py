@@ -33,6 +33,11 @@ class StepFailed(Exception):
         self.node, self.step, self.cause = node, step, cause
 
 
+def failure(name: str, step: str, status: int, errors: str) -> StepFailed:
+    """A script's own complaint begins with the name and the step."""
+    return StepFailed(name, step, errors.replace(f"{name}: {step}: ", "").strip() or f"exit status {status}")
+
+
 class Unreachable(StepFailed):
     """The host did not answer. That says nothing about what is on it."""
 

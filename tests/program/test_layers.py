@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -48,6 +49,18 @@ def test_a_pure_layer_imports_nothing_that_does_io(layer):
 
 def test_only_machines_knows_the_libvirt_provider():
     assert {file.parent.name for file, name in imports(".") if name[0] == "pulumi_libvirt"} == {"machines"}
+
+
+def test_no_modules_import_each_other_even_lazily():
+    """A provider's threads import side by side, and two that enter a cycle at once get a module that is half made."""
+    graph = TopologicalSorter()
+    for file, name in imports("."):
+        module = file.relative_to(PACKAGE).with_suffix("").parts
+        # Only a call of `systems.of` loads what that module names. A dataclass's field loads its type at once.
+        if name[0] == "kubehatch" and module != ("operations", "systems"):
+            graph.add(module, tuple(name[1:]), tuple(name[1:-1]))
+    order = list(graph.static_order())
+    assert order.index(("transport", "ssh")) < order.index(("transport", "programs"))
 
 
 def test_planning_and_rendering_do_not_load_pulumi():
