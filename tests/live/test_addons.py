@@ -128,12 +128,14 @@ def test_an_edit_inside_a_chart_reaches_the_cluster(stack):
 
 
 def test_a_renewed_kubeconfig_replaces_nothing(stack):
-    before = stack.settings
-    stack.configure(certificates={"validity": "300d"})
-    output = stack.pulumi("preview")
-    stack.settings = before
-    assert "AdminCertificate" in output
-    assert "replace" not in output, output
+    def installed():
+        return stack.get("gadget", "--namespace=shop", "first"), stack.get("secrets", "--namespace=front")["items"]
+
+    before = installed()
+    output = stack.up(certificates={"validity": "300d"})
+    assert "AdminCertificate cluster-admin updated" in output
+    assert "to replace" not in output
+    assert installed() == before
 
 
 def test_what_leaves_the_settings_leaves_the_cluster(stack):
