@@ -18,11 +18,11 @@ mirror_files "$STATE/services" || true
 wants=$units/timers.target.wants
 mkdir -p "$wants" "$units/multi-user.target.wants"
 rm -f "$wants"/kubehatch-job@*
-timers=()
+started=()
 for entry in "${TIMERS[@]}"; do
   IFS=: read -r job first period <<<"$entry"
   timer=kubehatch-job@$job.timer
-  timers+=("$timer")
+  started+=("$timer")
   mkdir -p "$units/$timer.d"
   printf '[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%d\n' "$first" "$period" >"$units/$timer.d/period.conf"
   ln -s ../kubehatch-job@.timer "$wants/$timer"
@@ -31,7 +31,7 @@ ln -sft "$units/multi-user.target.wants" ../kubehatch-vip.service
 # On a new node these units are not loaded yet, and kubeadm is about to reload anyway.
 [[ $(state phase) != joined ]] || systemctl daemon-reload
 systemctl stop 'kubehatch-job@*.timer'
-systemctl start "${timers[@]}"
+systemctl start "${started[@]}"
 
 [[ -n $VIRTUAL_IP ]] || exit 0
 interface=$(ip -4 -o address show to "$ADDRESS" | awk '{print $2}')
