@@ -18,11 +18,15 @@ def three_and_two(fleet, **overrides):
     return new_stack(settings.for_containers(fleet.control_planes(3), fleet.workers(2), **overrides))
 
 
-def main():
+def by_hand(case, control_planes, workers):
     with Fleet() as fleet:
-        create = baseline.staged(fleet.control_planes(3), fleet.workers(2))
-        with clock("baseline"):
+        create = baseline.staged(fleet.control_planes(control_planes), fleet.workers(workers))
+        with clock(case):
             create()
+
+
+def main():
+    by_hand("baseline", 3, 2)
     with Fleet() as fleet:
         stack = three_and_two(fleet)
         note_spans(up("create", stack))
@@ -42,6 +46,7 @@ def main():
 
 def scale():
     for workers in (2, 12):
+        by_hand(f"baseline_1+{workers}", 1, workers)
         with Fleet() as fleet:
             stack = new_stack(settings.for_containers(fleet.control_planes(1), fleet.workers(workers)))
             up(f"create_1+{workers}", stack)
@@ -59,7 +64,11 @@ def others():
         with clock("no_change_api"):
             api.up()
         up("upgrade", stack, kubernetesVersion=settings.VERSION)
-    stack = new_stack(settings.for_vms(workers={"compute": {"count": 0}}))
+    with Fleet() as fleet:
+        timed("create_cli", three_and_two(fleet), "kubehatch", "up", "--yes")
+    with Fleet(prepared=False) as fleet:
+        up("create_no_cache", three_and_two(fleet, downloads={"cache": "none"}))
+    stack = new_stack(settings.for_vms(workers={"compute": {"count": 0}}, downloads={"cache": "none"}))
     pulumi("create_vm", stack, "up", "--yes", *settings.MACHINES_ONLY)
     pulumi("destroy_vm", stack, "destroy", "--yes")
 
@@ -86,7 +95,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--scale", type=int, default=0, help="rounds of 1+12 and 1+2, and of previews of 200 and 20 VMs"
     )
-    parser.add_argument("--others", type=int, default=0, help="rounds of the Python API, an upgrade and a VM")
+    parser.add_argument("--others", type=int, default=0, help="rounds of the API, the command, an upgrade and a VM")
     parser.add_argument("--chart", type=Path, help="also draw where the time goes, into this SVG file")
     arguments = parser.parse_args()
     for cases, rounds in ((main, arguments.rounds), (scale, arguments.scale), (others, arguments.others)):

@@ -27,6 +27,11 @@ class _Workspace(automation.LocalWorkspace):
     def select_stack(self, stack_name: str) -> None:
         """Every call names its stack. Selecting it would redirect the user's next plain `pulumi` command."""
 
+    def stack_outputs(self, stack_name: str) -> automation.OutputMap:
+        """The SDK would run the command twice, only to learn which outputs are secret. All count as that here."""
+        said = self._run_pulumi_cmd_sync(["stack", "output", "--json", "--show-secrets", "--stack", stack_name])
+        return {name: automation.OutputValue(value, secret=True) for name, value in json.loads(said.stdout).items()}
+
 
 class Engine:
     def __init__(self, folder: Path, name: str | None, environment: Mapping[str, str]) -> None:
