@@ -14,6 +14,8 @@ from .live import Facts, LiveCluster, side_by_side
 
 MAX_CLOCK_SKEW = 240
 """kubeadm backdates its certificates by five minutes."""
+_CROWD = 4
+"""kube-router redoes its rules whenever any pod starts, so among this many new workers the Roster starts it instead."""
 
 
 def init_cluster(cluster: LiveCluster) -> None:
@@ -42,7 +44,8 @@ def run_init(cluster: LiveCluster, node: Node, restored: bool = False) -> None:
     cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
     cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
     record_addons(cluster)
-    network_policy.declare(cluster)
+    if len(plan.workers) < _CROWD:
+        network_policy.declare(cluster)
 
 
 def make_ready(cluster: LiveCluster, node: Node, facts: Facts) -> None:
