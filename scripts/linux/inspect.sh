@@ -1,12 +1,16 @@
 # shellcheck shell=bash
 # Prints what the host is, as NAME=VALUE lines. Changes nothing.
 
-lock
-for name in cluster node phase prepared configured; do echo "$name=$(state "$name")"; done
+lock --shared
+for name in cluster node phase prepared configured; do
+  [[ ! -f $STATE/$name ]] || echo "$name=$(<"$STATE/$name")"
+done
 echo "occupied=$(! has_kubeadm_state || echo yes)"
 echo "kubelet=$(systemctl is-active kubelet || true)"
 echo "boot=$(</proc/sys/kernel/random/boot_id)"
 echo "time=$EPOCHSECONDS"
+# Only a member has any of the rest.
+[[ -f $STATE/cluster ]] || exit 0
 
 # When the first of these certificates expires.
 expiry() {

@@ -5,7 +5,10 @@
 # Lists:  COMMANDS (COMMAND:PACKAGE), DOWNLOADS (name, version, URL and checksum URL of each), IMAGES, PROXY;
 #         optional: EXTRA_IMAGES
 
-lock
+# It changes no membership, so `inspect` may look on. Init need not wait for the other control planes' preparation.
+lock --shared
+exec 8>/run/kubehatch-prepare.lock
+await_lock 8
 refuse_foreign_host
 [[ $(uname -m) == x86_64 ]] || fail "this host is $(uname -m); only x86_64 is supported"
 [[ -n $(ip -4 -o address show to "$ADDRESS") ]] || fail "no interface of this host has the address $ADDRESS"
@@ -17,6 +20,15 @@ source prepare/fetch.sh
 source prepare/system.sh
 source prepare/runtime.sh
 ((${#PROXY[@]} == 0)) || export "${PROXY[@]?}"
+
+install_the_rest() {
+  fetch_programs
+  link_programs
+  install_units
+  [[ -e files/etc/cni ]] || rm -f /etc/cni/net.d/10-routed.conflist
+  start_containerd
+  install_images
+}
 
 if [[ -n ${ASK-} ]]; then
   "ask_for_$ASK"
@@ -31,15 +43,10 @@ fi
 tune_kernel
 use_delivered_packages
 command -v curl >/dev/null || install_packages
+# Nothing else here needs the packages.
 in_background install_packages
-for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do in_background fetch "${DOWNLOADS[@]:i:4}"; done
+in_background install_the_rest
 await_background
-
-link_programs
-install_units
-[[ -e files/etc/cni ]] || rm -f /etc/cni/net.d/10-routed.conflist
-start_containerd
-install_images
 rm -rf "$INBOX"
 
 sync --file-system /opt /var/lib/containerd /etc

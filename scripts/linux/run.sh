@@ -4,6 +4,8 @@
 set -Eeuo pipefail
 cd "${0%/*}"
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
+# kubeadm, ctr and kubectl spend a third of their short lives collecting garbage.
+export GOGC=800
 # A step outlives a workstation that dies: half an init or join is worse than a whole one.
 trap '' PIPE HUP
 

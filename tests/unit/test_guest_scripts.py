@@ -37,3 +37,29 @@ def test_a_host_with_dnf_is_asked_for_its_own_names(bash, tmp_path, status, comp
         install_packages""")
     assert (tmp_path / "asked").read_text().endswith(" install iproute iptables-nft keepalived\n")
     assert done.returncode == status and complaint in done.stderr
+
+
+def test_a_preparation_that_runs_again_does_not_pull_what_it_has_imported(bash, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    for name in ("for-stamp", "first", "second"):
+        (inbox / name).touch()
+    for name in ("wanted-images", "missing-images"):
+        (inbox / name).write_text("first\nsecond\n")
+    attempt = """
+        source prepare/inbox.sh; source prepare/fetch.sh; source prepare/runtime.sh
+        INBOX=inbox STAMP=stamp
+        rm -f ./*-images
+        state() { echo running; }
+        systemctl() { :; }
+        wanted_images() { printf '%s\\n' first second; }
+        ctr() {
+          case $4 in
+            check) cat imported ;;
+            import) [[ $6 != */$BROKEN ]] && echo "${6#*/}" >>imported ;;
+            pull) return 1 ;;
+          esac
+        }
+        install_images"""
+    assert "cannot import second" in bash(f"BROKEN=second {attempt}").stderr
+    assert bash(f"BROKEN=none {attempt}").returncode == 0
+    assert (tmp_path / "imported").read_text() == "first\nsecond\n"

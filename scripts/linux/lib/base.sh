@@ -12,7 +12,10 @@ load_values() {
   for file in "$1"/lists/*; do [[ ! -f $file ]] || mapfile -d '' "${file##*/}" <"$file"; done
 }
 
-say() { echo "$*" | tee -a progress 2>/dev/null || true; }
+say() {
+  echo "$*" 2>/dev/null >>progress || true
+  echo "$*" 2>/dev/null || true
+}
 
 fail() {
   echo "$NODE: ${STEP-${0##*/}}: $*" >&2 || true
@@ -29,15 +32,17 @@ poll() {
   done
 }
 
-# One change at a time on a host. A step that a killed run left behind ends before the next begins.
+# lock [--shared]: one change at a time on a host. A step that a killed run left behind ends before the next begins.
 lock() {
   exec 9>/run/kubehatch.lock
-  flock --nonblock 9 || { say "waiting for an earlier step to end" >&2 && flock 9; }
+  await_lock "$@" 9
 }
+
+await_lock() { flock --nonblock "$@" || { say "waiting for an earlier step to end" >&2 && flock "$@"; }; }
 
 # Writes standard input to a file such that a power cut leaves the old content or the new.
 record() {
-  mkdir -p "${1%/*}"
+  [[ -d ${1%/*} ]] || mkdir -p "${1%/*}"
   cat >"$1.new"
   sync "$1.new"
   mv "$1.new" "$1"
@@ -45,7 +50,7 @@ record() {
 
 # put SOURCE TARGET [MODE]: true if that changed the target.
 put() {
-  ! cmp -s "$1" "$2" || return 1
+  [[ ! -e $2 ]] || ! cmp -s "$1" "$2" || return 1
   install -Dm "${3-600}" "$1" "$2.new" && mv "$2.new" "$2" || fail "cannot write $2"
 }
 

@@ -4,8 +4,14 @@
 background=()
 
 in_background() {
-  "$@" 9>&- &
+  as_job "$@" 8>&- 9>&- &
   background+=($!)
+}
+
+# A job may have jobs of its own, and cannot wait for its siblings.
+as_job() {
+  background=()
+  "$@"
 }
 
 # Each job reports its own failure.
@@ -61,6 +67,12 @@ fetch() {
   esac
   find "$folder.new" ! -type l -exec sync {} +
   mv "$folder.new" "$folder"
+}
+
+fetch_programs() {
+  local i
+  for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do in_background fetch "${DOWNLOADS[@]:i:4}"; done
+  await_background
 }
 
 folder_of() {

@@ -21,14 +21,19 @@ ask_for_files() {
     [[ -d /opt/kubehatch/${DOWNLOADS[i]}-${DOWNLOADS[i + 1]} ]] || echo "file=${DOWNLOADS[i]}-${DOWNLOADS[i + 1]}"
   done
   [[ -z $(missing_packages) ]] || echo "packages=$(distribution)"
-  if [[ -d $(folder_of kubeadm) ]]; then missing_images | sed 's/^/image=/'; else echo ask=images; fi
+  if [[ -d $(folder_of kubeadm) ]]; then ask_for_images; else echo ask=images; fi
 }
 
 ask_for_images() {
   local i
   for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do [[ ${DOWNLOADS[i]} != kubeadm ]] || fetch "${DOWNLOADS[@]:i:4}"; done
-  missing_images | sed 's/^/image=/'
+  find_missing_images
+  sed 's/^/image=/' missing-images
+  cp wanted-images missing-images "$INBOX"
 }
+
+# The preparation that follows the question need not work out the answer again. A later one must, so this takes it.
+recall() { is_delivered && mv "$INBOX/$1" . 2>/dev/null; }
 
 # apt is shown them as its only repository, for this step alone. dnf takes files, and needs no repository for them.
 use_delivered_packages() {
