@@ -87,22 +87,34 @@ def await_dns(cluster: LiveCluster, askers: Iterable[Node]) -> None:
         raise StepFailed(failure.node, failure.step, "\n".join([failure.cause, *pod_troubles(cluster)])) from None
 
 
+def _dns_pods(cluster: LiveCluster) -> list[Object]:
+    return [pod for pod in cluster.api.items(_DNS_PODS) if "deletionTimestamp" not in pod["metadata"]]
+
+
 def _dns_pod_address(cluster: LiveCluster) -> str:
-    for pod in cluster.api.items(_DNS_PODS):
-        if "deletionTimestamp" not in pod["metadata"] and (address := pod["status"].get("podIP")):
+    for pod in _dns_pods(cluster):
+        if address := pod["status"].get("podIP"):
             return str(address)
     raise NotYet("no DNS pod has an address")
 
 
-def spread_dns(cluster: LiveCluster) -> None:
+def spread_dns(cluster: LiveCluster, members: Iterable[Node]) -> None:
     """Both DNS pods start on the only node that exists after init. One moves, so that DNS outlives any node."""
-    pods = [pod for pod in cluster.api.items(_DNS_PODS) if "deletionTimestamp" not in pod["metadata"]]
-    hosts = {pod["spec"].get("nodeName") for pod in pods}
-    others = [node for node in cluster.plan.members if node.os == "linux" and node.name not in hosts]
     # The DNS pods tolerate the control planes' own taint, and no other.
-    welcoming = any(all(taint.key == nodes.CONTROL_PLANE_LABEL for taint in node.taints) for node in others)
-    if len(pods) > 1 and len(hosts) == 1 and None not in hosts and welcoming:
-        cluster.api.delete(f"{_SYSTEM_PODS}/{pods[-1]['metadata']['name']}")
+    welcoming = {
+        node.name
+        for node in members
+        if node.os == "linux" and all(taint.key == nodes.CONTROL_PLANE_LABEL for taint in node.taints)
+    }
+
+    def move_one() -> None:
+        pods = _dns_pods(cluster)
+        hosts = {pod["spec"].get("nodeName") for pod in pods}
+        if len(pods) > 1 and len(hosts) == 1 and None not in hosts and welcoming - hosts:
+            # Where only one serves yet, that one stays.
+            cluster.api.delete(f"{_SYSTEM_PODS}/{min(pods, key=is_ready)['metadata']['name']}")
+
+    cluster.until("cluster", "spread its DNS pods", move_one)
 
 
 def is_ready(found: Object) -> bool:

@@ -4,7 +4,7 @@ from ..spec import Node, Role
 from ..transport import NotYet, Unreachable
 from . import control_plane, nodes, resize, roll, systems, tokens
 from .etcd import Etcd
-from .health import await_node
+from .health import await_node, spread_dns
 from .init import make_ready
 from .leave import evict, reset
 from .live import BRIEFLY, Facts, LiveCluster
@@ -26,6 +26,8 @@ def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> N
     await_node(cluster, node)
     nodes.label(cluster, node)
     nodes.annotate(cluster, node.name, {nodes.STAMP: systems.stamp(cluster.plan, node, cluster.keys)})
+    # The sooner it moves, the fewer nodes there are whose kube-proxy must follow it.
+    spread_dns(cluster, [node])
 
 
 def _is_member(cluster: LiveCluster, node: Node, facts: Facts) -> bool:

@@ -1,6 +1,6 @@
 """What must happen once every planned node has joined: departures, labels, and the check of the whole."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from ..spec import Node, Role
@@ -28,10 +28,14 @@ def settle(cluster: LiveCluster, earlier: Mapping[str, Node]) -> None:
         if node.name in found and nodes.correction(node, found[node.name]):
             nodes.label(cluster, node)
     cluster.until("cluster", "check its endpoint", lambda: cluster.api.require_ready(plan.endpoint))
-    if plan.spec.network.cni != "none":
-        health.await_pod_network(cluster, arrived := [node for node in plan.members if node.name not in earlier])
-        check_dns(cluster, arrived)
+    if plan.spec.network.cni == "none":
+        network_policy.settle(cluster)
+        return
+    health.await_pod_network(cluster, arrived := [node for node in plan.members if node.name not in earlier])
+    health.spread_dns(cluster, plan.members)
     network_policy.settle(cluster)
+    # Last, so that the answers have passed the firewall too.
+    health.await_dns(cluster, {cluster.until("cluster", "check cluster DNS", cluster.control_plane), *arrived})
 
 
 def _without_heartbeat(cluster: LiveCluster, found: Mapping[str, Object]) -> list[Node]:
@@ -48,12 +52,6 @@ def _readmit_if_expired(cluster: LiveCluster, node: Node) -> Node | None:
     cluster.report(f"{node.name}: its kubelet's certificate has expired, so it joins again")
     join(cluster, node, cluster.keys.token(node.name), cluster.keys.discovery_hash)
     return node
-
-
-def check_dns(cluster: LiveCluster, arrived: Iterable[Node]) -> None:
-    cluster.until("cluster", "spread its DNS pods", lambda: health.spread_dns(cluster))
-    askers = {cluster.until("cluster", "check cluster DNS", cluster.control_plane)}
-    health.await_dns(cluster, askers | set(arrived))
 
 
 def label_drift(cluster: LiveCluster) -> str:
