@@ -1,5 +1,6 @@
 """From this machine's cache to one node: whatever its preparation says that it lacks."""
 
+import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -40,7 +41,7 @@ def deliver(plan: Plan, node: Node, preparation: Step, files: Mapping[str, Downl
             raise StepFailed(node.name, preparation.name, str(failure)) from None
         if contents:
             size = sum(content.stat().st_size for content in contents.values() if isinstance(content, Path))
-            courier.report(f"{node.name}: receiving {size / 2**20:.0f} MiB from this machine's cache")
+            courier.report(f"{node.name}: receiving {math.ceil(size / 2**20)} MiB from this machine's cache")
             courier.send(preparation, contents)
         # The next question needs the files. A node that downloads those itself pulls its own images too.
         if all(name in contents for name in lacking["file"]):

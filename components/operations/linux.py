@@ -42,6 +42,13 @@ def prepare(cluster: LiveCluster, node: Node, prepared: str) -> None:
         cluster.run(node, step)
 
 
+def stock_up(cluster: LiveCluster, node: Node) -> None:
+    """Brings the plan's programs and images to a node, and changes nothing that runs there."""
+    if cluster.plan.spec.downloads.serves("linux"):
+        deliver(cluster, node)
+        cluster.run(node, preparation(cluster.plan, node, cluster.keys).with_values(AHEAD="yes"))
+
+
 def deliver(cluster: LiveCluster, node: Node) -> None:
     """Gives the host what its preparation would download."""
     if cluster.plan.spec.downloads.serves("linux"):

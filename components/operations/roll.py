@@ -10,7 +10,7 @@ from ..render import kubeadm
 from ..render.documents import to_yaml
 from ..spec import Node, Role, Version
 from ..transport import StepFailed
-from . import control_plane, nodes, resize, systems
+from . import control_plane, linux, nodes, resize, systems
 from .addons import roll_addons
 from .drain import drained, lift_cordon
 from .etcd import Etcd
@@ -28,7 +28,9 @@ def roll(cluster: LiveCluster, stale: Sequence[Node]) -> None:
         [node for node in stale if node.role is role] for role in (Role.ETCD, Role.CONTROL_PLANE, Role.WORKER)
     )
     if etcd_nodes or control_planes:
-        _guard_upgrade(cluster, [*etcd_nodes, *control_planes])
+        _refuse_downgrade(cluster, [*etcd_nodes, *control_planes])
+        if _published_version(cluster) != cluster.plan.spec.kubernetes_version:
+            _begin_upgrade(cluster, [*etcd_nodes, *control_planes, *workers])
     for node in etcd_nodes:
         _roll_pods(cluster, node)
         _roll_kubelet(cluster, node)
@@ -42,13 +44,23 @@ def roll(cluster: LiveCluster, stale: Sequence[Node]) -> None:
         side_by_side(lambda node: _roll_kubelet(cluster, node), batch)
 
 
-def _guard_upgrade(cluster: LiveCluster, stale: Sequence[Node]) -> None:
+def _refuse_downgrade(cluster: LiveCluster, stale: Sequence[Node]) -> None:
     target = cluster.plan.spec.kubernetes_version
     for node, facts in zip(stale, side_by_side(cluster.inspect, stale), strict=True):
         if facts.api_server and Version.parse(facts.api_server) > target:
             cause = f"it already runs {facts.api_server}, and Kubernetes cannot be downgraded"
             raise StepFailed(node.name, "upgrade", f'{cause}; set kubernetesVersion: "{facts.api_server}" to go on')
-    if _published_version(cluster) != target and cluster.plan.etcd_members:
+
+
+def _begin_upgrade(cluster: LiveCluster, stale: Sequence[Node]) -> None:
+    """The downloads need not go in turn, and one that fails should do so before any node has changed."""
+
+    def stock_up(node: Node) -> None:
+        if node.os == "linux" and cluster.answers(node):
+            linux.stock_up(cluster, node)
+
+    side_by_side(stock_up, stale)
+    if cluster.plan.etcd_members:
         holder, path = cluster.until("cluster", "snapshot etcd", lambda: Etcd(cluster).snapshot("upgrade"))
         cluster.report(f"{holder.name}: saved an etcd snapshot as {path}")
 

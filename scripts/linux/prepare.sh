@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # From a stock host to one that kubeadm accepts. It starts no kubelet, and changes nothing that is already right.
 # With ASK it only prints what the host lacks, for the workstation to deliver. What is not delivered is downloaded.
-# Inputs: CLUSTER, ADDRESS, STAMP, KEEP_SWAP, PAUSE_IMAGE; optional: ASK, PACK, MIRROR_CA, MIRROR_LOGIN
+# With AHEAD it only unpacks what was delivered, beside what the node runs.
+# Inputs: CLUSTER, ADDRESS, STAMP, KEEP_SWAP, PAUSE_IMAGE; optional: ASK, AHEAD, PACK, MIRROR_CA, MIRROR_LOGIN
 # Lists:  COMMANDS (COMMAND:PACKAGE), DOWNLOADS (name, version, URL and checksum URL of each), IMAGES, PROXY;
 #         optional: EXTRA_IMAGES
 
@@ -32,6 +33,9 @@ install_the_rest() {
 
 if [[ -n ${ASK-} ]]; then
   "ask_for_$ASK"
+  exit
+elif [[ -n ${AHEAD-} ]]; then
+  unpack_deliveries
   exit
 fi
 rm -f "$STATE/prepared"

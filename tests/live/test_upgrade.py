@@ -49,6 +49,17 @@ def test_an_upgrade_that_fails_before_it_changed_anything_can_be_undone(stack):
     assert set(kubelets(stack).values()) == {OLD}
 
 
+def test_every_node_has_its_downloads_before_any_node_changes(stack, fleet):
+    output = stack.up(kubernetesVersion=NEW, fails=True, kubelet={"noSuchSetting": True})
+    assert "controller-01: configure-pods: kubeadm refuses the settings" in output
+    for host in fleet.control_planes(3) + fleet.workers(2):
+        assert f"kube-proxy:v{NEW}" in host.run("ctr", "-n=k8s.io", "images", "ls", "-q")
+        assert NEW in host.run(f"/opt/kubehatch/kubelet-{NEW}/kubelet", "--version")
+    assert {host.run("kubeadm", "version", "-o=short") for host in fleet.workers(2)} == {f"v{OLD}\n"}
+    stack.up(kubernetesVersion=OLD, kubelet={"noSuchSetting": None})
+    assert set(kubelets(stack).values()) == {OLD}
+
+
 def test_an_upgrade_stops_at_a_blocked_drain_resumes_and_leaves_no_gap_over_5_s(stack, fleet):
     probes.run(stack, *probes.web("single", node="compute-02", min_available=1))
     stack.kubectl("cordon", "controller-02")

@@ -35,6 +35,20 @@ ask_for_images() {
 # The preparation that follows the question need not work out the answer again. A later one must, so this takes it.
 recall() { is_delivered && mv "$INBOX/$1" . 2>/dev/null; }
 
+unpack_deliveries() {
+  local i image
+  for ((i = 0; i < ${#DOWNLOADS[@]}; i += 4)); do
+    [[ ! -f $INBOX/${DOWNLOADS[i]}-${DOWNLOADS[i + 1]} ]] || in_background fetch "${DOWNLOADS[@]:i:4}"
+  done
+  if recall missing-images; then
+    while read -r image; do
+      [[ ! -f $(delivered_image "$image") ]] || in_background install_image "$image"
+    done <missing-images
+  fi
+  await_background
+  rm -rf "$INBOX"
+}
+
 # apt is shown them as its only repository, for this step alone. dnf takes files, and needs no repository for them.
 use_delivered_packages() {
   local name folder=$INBOX/packages.d rpms=()
