@@ -1,6 +1,5 @@
 """The command that makes a Windows image."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +8,6 @@ import typer
 from ..spec import SettingsError, parse
 from ..spec.plan import EMULATION_SLOWDOWN
 from ..spec.windows_checks import of_product_key
-from ..transport import StepFailed
 from .options import StackName
 lazy from ..automation.engine import Engine
 lazy from ..automation.project import find_project, read_settings
@@ -40,9 +38,5 @@ def windows_image(
     key = spec.windows.product_key.get_secret_value() if spec.windows.product_key else None
     deadline = minutes * 60 * (EMULATION_SLOWDOWN if spec.emulation else 1)
     print(f"Installing Windows Server {release}, {'with' if key else 'without'} a product key.", flush=True)
-    try:
-        build(Recipe(iso, virtio, cloudbase_init, release, index, key, spec.emulation, deadline), output)
-    except StepFailed as failure:
-        print(f"error: {failure}", file=sys.stderr)
-        raise typer.Exit(1) from None
+    build(Recipe(iso, virtio, cloudbase_init, release, index, key, spec.emulation, deadline), output)
     print(f"Made {output}. Name it as the `image` of a pool with `os: windows`.")

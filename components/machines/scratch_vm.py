@@ -1,7 +1,5 @@
 """A Linux guest in a plain QEMU on this machine, for as long as one job takes. It needs neither libvirt nor root."""
 
-import os
-import shutil
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -12,14 +10,14 @@ from pathlib import Path
 
 from ..operations.pki import Keys
 from ..render import cloud_init
-from ..spec import Node, Plan, Problem, SettingsError
+from ..spec import Node, Plan, SettingsError
 from ..spec.values import GIB
 from ..transport import NotYet, StepFailed, Unreachable, wait_until
 from ..transport.ssh import SshConnection, SshTarget
+from . import qemu
 from .image_file import virtual_size
 from .seed import write_iso
 
-_QEMU = "qemu-system-x86_64"
 _ADDRESS = IPv4Address("10.0.2.15")
 """What QEMU's own DHCP server gives its one guest."""
 _ROOM = 6 * GIB
@@ -42,18 +40,11 @@ class ScratchVm:
             self.process.wait(deadline)
         except subprocess.TimeoutExpired:
             raise StepFailed(self.node.name, "power off", f"it still runs after {deadline} s") from None
-        _qemu_img(self.folder, "convert", "-O", "qcow2", "disk.qcow2", "whole.qcow2")
-        (self.folder / "whole.qcow2").rename(output)
+        qemu.save_disk(self.folder, output)
 
 
 def require_qemu(plan: Plan) -> None:
-    tools = {_QEMU: "qemu-system-x86", "qemu-img": "qemu-utils"}
-    problems = [
-        Problem(tool, f"is not on PATH; install {name}") for tool, name in tools.items() if not shutil.which(tool)
-    ]
-    if not plan.spec.emulation and not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        problems.append(Problem("emulation", "/dev/kvm cannot be opened; join the group kvm, or set emulation"))
-    if problems:
+    if problems := list(qemu.problems(plan.spec.emulation)):
         raise SettingsError(problems)
 
 
@@ -65,10 +56,9 @@ def booted(plan: Plan, name: str, image: Path, folder: Path) -> Iterator[Scratch
         "user-data": cloud_init.user_data(node, keys.ssh_key.public, *keys.host_key(name)),
         "meta-data": cloud_init.meta_data(node, name),
     }
-    # Short names in QEMU's own folder: a comma in a path would end its option.
     (folder / "seed.iso").symlink_to(write_iso(name, "cidata", seed))
     size = max(virtual_size(image, str(image)), _ROOM)
-    _qemu_img(folder, "create", "-f", "qcow2", "-F", "qcow2", "-b", str(image), "disk.qcow2", str(size))
+    qemu.run(folder, "qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", str(image), "disk.qcow2", str(size))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     host_key, private_key = keys.host_key(name).public, keys.ssh_key.private
@@ -95,11 +85,8 @@ def booted(plan: Plan, name: str, image: Path, folder: Path) -> Iterator[Scratch
 
 
 def _machine(plan: Plan, port: int) -> list[str]:
-    processor = ["-accel", "tcg", "-cpu", "max"] if plan.spec.emulation else ["-accel", "kvm", "-cpu", "host"]
     options = [
-        ("-smp", "2"),
         ("-m", "2G"),
-        ("-display", "none"),
         ("-serial", "file:console.log"),
         ("-device", "virtio-rng-pci"),
         ("-nic", f"user,model=virtio-net-pci,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"),
@@ -107,13 +94,7 @@ def _machine(plan: Plan, port: int) -> list[str]:
         ("-drive", "file=disk.qcow2,format=qcow2,if=virtio,cache=unsafe,discard=unmap"),
         ("-drive", "file=seed.iso,format=raw,if=virtio,readonly=on"),
     ]
-    return [_QEMU, *processor, *(word for option in options for word in option)]
-
-
-def _qemu_img(folder: Path, *arguments: str) -> None:
-    done = subprocess.run(["qemu-img", *arguments], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise StepFailed("image", "qemu-img", done.stderr.strip())
+    return qemu.command(plan.spec.emulation, options)
 
 
 def _last_lines(log: Path) -> str:

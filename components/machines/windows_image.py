@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -16,11 +15,11 @@ from pycdlib.pycdlibexception import PyCdlibException
 from ..render import windows_setup
 from ..spec import Problem, SettingsError
 from ..transport import Step, StepFailed, winrm_bundle
+from . import qemu
 from .seed import write_iso
 
 DISK = "32G"
 """The least that Windows Server installs on. Each VM grows it to its own `disk`."""
-_QEMU = "qemu-system-x86_64"
 _INSTALLER = "cloudbase-init.msi"
 _MSI_MAGIC = bytes.fromhex("d0cf11e0a1b11ae1")
 
@@ -43,16 +42,11 @@ def build(recipe: Recipe, output: Path) -> None:
         raise SettingsError(problems)
     with tempfile.TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
         folder = Path(scratch)
-        # Short names in QEMU's own folder: a comma in a path would end its option.
         for number, disc in enumerate((recipe.iso, recipe.virtio, Path(answer_disc(recipe)))):
             (folder / f"disc-{number}.iso").symlink_to(disc.resolve())
-        _run(folder, "qemu-img", "create", "-f", "qcow2", "disk.qcow2", DISK)
-        _run(folder, *_machine(recipe), deadline=recipe.deadline)
-        _, reported, verdict = (folder / "serial.log").read_text(errors="replace").rpartition("kubehatch: ")
-        if not reported or not verdict.startswith("sealed"):
-            raise StepFailed("image", "install", verdict.strip() if reported else "Windows stopped without a report")
-        _run(folder, "qemu-img", "convert", "-O", "qcow2", "disk.qcow2", "compact.qcow2")
-        (folder / "compact.qcow2").rename(output)
+        qemu.run(folder, "qemu-img", "create", "-f", "qcow2", "disk.qcow2", DISK)
+        _install(recipe, folder)
+        qemu.save_disk(folder, output)
 
 
 def answer_disc(recipe: Recipe) -> str:
@@ -68,46 +62,36 @@ def answer_disc(recipe: Recipe) -> str:
 
 def _machine(recipe: Recipe) -> list[str]:
     """The devices of a node's VM. The empty disk gives way to the first disc, until Setup has made it bootable."""
-    processor = ["-accel", "tcg", "-cpu", "max"] if recipe.emulation else ["-accel", "kvm", "-cpu", "host"]
-    options = {
-        "-machine": "pc",
-        "-smp": "2",
-        "-m": "4G",
-        "-rtc": "base=utc",
-        "-display": "none",
-        "-serial": "file:serial.log",
-        "-nic": "user,model=virtio-net-pci,restrict=on",
-        "-drive": "file=disk.qcow2,format=qcow2,if=none,id=disk,discard=unmap",
-        "-device": "virtio-blk-pci,drive=disk,bootindex=0",
-    }
-    command = [_QEMU, *processor, *(word for pair in options.items() for word in pair)]
+    options = [
+        ("-machine", "pc"),
+        ("-m", "4G"),
+        ("-rtc", "base=utc"),
+        ("-serial", "file:serial.log"),
+        ("-nic", "user,model=virtio-net-pci,restrict=on"),
+        ("-drive", "file=disk.qcow2,format=qcow2,if=none,id=disk,discard=unmap"),
+        ("-device", "virtio-blk-pci,drive=disk,bootindex=0"),
+    ]
     for number in range(3):
-        command += ["-drive", f"file=disc-{number}.iso,format=raw,if=none,id=disc{number},readonly=on"]
-        command += [
-            "-device",
-            f"ide-cd,drive=disc{number},bus=ide.{number // 2},unit={number % 2},bootindex={number + 1}",
+        options += [
+            ("-drive", f"file=disc-{number}.iso,format=raw,if=none,id=disc{number},readonly=on"),
+            ("-device", f"ide-cd,drive=disc{number},bus=ide.{number // 2},unit={number % 2},bootindex={number + 1}"),
         ]
-    return command
+    return qemu.command(recipe.emulation, options)
 
 
-def _run(folder: Path, *command: str, deadline: int | None = None) -> None:
+def _install(recipe: Recipe, folder: Path) -> None:
     try:
-        done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=deadline
-        )
+        qemu.run(folder, *_machine(recipe), deadline=recipe.deadline)
     except subprocess.TimeoutExpired:
-        cause = f"not done after {deadline} s; Setup waits for ever on a wrong --index, --release or product key"
+        cause = f"not done after {recipe.deadline} s; Setup waits for ever on a wrong --index, --release or product key"
         raise StepFailed("image", "install", cause) from None
-    if done.returncode:
-        raise StepFailed("image", command[0], done.stderr.strip())
+    _, reported, verdict = (folder / "serial.log").read_text(errors="replace").rpartition("kubehatch: ")
+    if not reported or not verdict.startswith("sealed"):
+        raise StepFailed("image", "install", verdict.strip() if reported else "Windows stopped without a report")
 
 
 def _problems(recipe: Recipe, output: Path) -> Iterator[Problem]:
-    for tool, package in {_QEMU: "qemu-system-x86", "qemu-img": "qemu-utils"}.items():
-        if not shutil.which(tool):
-            yield Problem(tool, f"is not on PATH; install {package}")
-    if not recipe.emulation and not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        yield Problem("emulation", "/dev/kvm cannot be opened; join the group kvm, or set emulation and wait for hours")
+    yield from qemu.problems(recipe.emulation)
     if output.exists():
         yield Problem("OUTPUT", f"{output} exists, and nodes may be made from it; choose another name")
     elif not os.access(output.parent, os.W_OK):
