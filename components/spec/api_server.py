@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from .values import Count, Document, Section, Size, Text, as_typed, check_url
+from .values import Count, Document, Pem, Section, Size, Text, as_typed, check_url
 
 type _Word = Annotated[Text, Field(min_length=1)]
 
@@ -56,12 +56,6 @@ def _prefix(text: str) -> str:
     return text
 
 
-def _certificates(text: str) -> str:
-    if "-----BEGIN CERTIFICATE-----" not in text:
-        raise ValueError("must be the PEM text itself, not a file's path")
-    return text
-
-
 class Oidc(Section):
     """Logins with an OpenID Connect provider's ID tokens. They have no rights until you bind roles to them."""
 
@@ -75,5 +69,5 @@ class Oidc(Section):
     """The claim that lists the user's groups."""
     prefix: Annotated[Text, AfterValidator(_prefix)] = "oidc:"
     """Put before every user and group, so that the provider cannot name Kubernetes' own, such as `system:masters`."""
-    ca_certificate: Annotated[Text, AfterValidator(_certificates)] | None = None
+    ca_certificate: Pem | None = None
     """The CA of the provider's certificate, as PEM. With none set: the public CAs."""

@@ -7,23 +7,15 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from .image_reference import Reference
-from .values import HostAndPort, HostName, Range, Secret, Section, Text, Url
+from .values import HostAndPort, HostName, Pem, Range, Secret, Section, Text, Url
 
 _DOCKER_HUB = "registry-1.docker.io"
-
-
-def _certificates(text: str) -> str:
-    if "-----BEGIN CERTIFICATE-----" not in text:
-        raise ValueError("must be the PEM text itself, from -----BEGIN CERTIFICATE----- on, not a file's path")
-    if "PRIVATE KEY" in text:
-        raise ValueError("holds a private key; give only the certificate")
-    return text
 
 
 class Server(Section):
     """What one mirror or registry asks of its clients."""
 
-    ca_certificate: Annotated[Text, AfterValidator(_certificates)] | None = None
+    ca_certificate: Pem | None = None
     """The private CA of its certificate, as PEM text. It is trusted for this server only."""
     username: Text | None = None
     """The user name, if it wants one."""

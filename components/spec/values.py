@@ -205,6 +205,14 @@ def _host_and_port(value: str) -> str:
     return value
 
 
+def _certificates(text: str) -> str:
+    if "-----BEGIN CERTIFICATE-----" not in text:
+        raise ValueError("must be the PEM text itself, from -----BEGIN CERTIFICATE----- on, not a file's path")
+    if "PRIVATE KEY" in text:
+        raise ValueError("holds a private key; give only the certificate")
+    return text
+
+
 def _distinct_flags(value: object) -> object:
     if isinstance(value, dict) and (twice := [name for name in value if f"--{name}" in value]):
         raise ValueError(f"has both {twice[0]} and --{twice[0]}; keep one of the two")
@@ -235,6 +243,7 @@ type NodeTaint = Annotated[Taint, PlainValidator(Taint.parse, json_schema_input_
 type Address = Annotated[IPv4Address, PlainValidator(_address, json_schema_input_type=str), _AS_TEXT]
 type Range = Annotated[IPv4Network, PlainValidator(_range, json_schema_input_type=str), _AS_TEXT]
 type Url = Annotated[Text, AfterValidator(check_url)]
+type Pem = Annotated[Text, AfterValidator(_certificates)]
 type HostName = Annotated[Text, AfterValidator(_host)]
 type Document = Annotated[dict[str, JsonValue], BeforeValidator(_document), AfterValidator(_in_order)]
 type Patch = Annotated[dict[str, JsonValue] | list[JsonValue], BeforeValidator(_document)]

@@ -10,6 +10,7 @@ from kubehatch.spec.changes import Action, changes
 from kubehatch.spec.keys import flatten, unflatten
 from tests.unit.plans import PEM, keys, plan, problems
 
+WITH_ITS_KEY = "-----BEGIN CERTIFICATE-----\n...\n-----BEGIN EC PRIVATE KEY-----\n..."
 OIDC = {"issuer": "https://login.example/realm/", "clientId": "cluster"}
 EVERYTHING = {
     "addons": {
@@ -50,6 +51,7 @@ def chart(**fields):
         ({"audit": {"enabled": True, "policy": {"rules": [{"level": "All"}]}}}, "audit.policy", "rule 1 needs"),
         ({"oidc": OIDC | {"issuer": "http://login.example"}}, "oidc.issuer", "https://"),
         ({"oidc": OIDC | {"caCertificate": "./ca.pem"}}, "oidc.caCertificate", "PEM text itself"),
+        ({"oidc": OIDC | {"caCertificate": WITH_ITS_KEY}}, "oidc.caCertificate", "holds a private key"),
         ({"oidc": OIDC | {"prefix": "-"}}, "oidc.prefix", "system:"),
         ({"oidc": {"issuer": OIDC["issuer"]}}, "oidc.clientId", "is needed"),
         (
