@@ -12,12 +12,11 @@ from pulumi import Output, Resource
 from pulumi_kubernetes.helm.v3 import Release
 
 from ..dynamic import Basis
+from ..operations import own_folder
 from ..operations.addon_files import ChartFile
 from ..render import manifests
 from ..render.documents import Document
 from ..spec.addons import Chart
-
-_DOWNLOADED = Path(".kubehatch", "charts")
 
 
 class Installation:
@@ -89,11 +88,9 @@ def _steady_path(name: str, file: ChartFile) -> Path:
     """The path is in the stack's state, and the cache's differs from user to user."""
     if not file.downloaded:
         return file.path
-    _DOWNLOADED.parent.mkdir(0o700, exist_ok=True)
-    _DOWNLOADED.mkdir(exist_ok=True)
-    (_DOWNLOADED / ".gitignore").write_text("*\n")
-    path = _DOWNLOADED / f"{name}-{file.digest[:12]}.tgz"
+    (folder := own_folder.make_in(Path()) / "charts").mkdir(exist_ok=True)
+    path = folder / f"{name}-{file.digest[:12]}.tgz"
     # Another stack of this project may be reading it.
-    with tempfile.TemporaryDirectory(dir=_DOWNLOADED) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         Path(shutil.copy(file.path, scratch)).replace(path)
     return path

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 from pulumi import automation
 
+from ..operations import own_folder
 from ..spec import Problem, SettingsError
 from .errors import AutomationError, ChangeRefused, Failure, RunFailed, StackLocked, StackNotFound
 from .progress import Progress
@@ -64,10 +65,7 @@ class Engine:
         return project_file(self.folder) or self.folder / "Pulumi.yaml"
 
     def own_file(self, suffix: str) -> Path:
-        """A path in kubehatch's private folder beside the project, which Git is told to pass over."""
-        (folder := self.folder / ".kubehatch").mkdir(0o700, exist_ok=True)
-        (folder / ".gitignore").write_text("*\n")
-        return folder / f"{self.short_name}{suffix}"
+        return own_folder.make_in(self.folder) / f"{self.short_name}{suffix}"
 
     @cached_property
     def stack(self) -> automation.Stack:

@@ -11,10 +11,11 @@ from ..machines import scratch_vm
 from ..machines.image_file import fetch
 from ..operations import needs
 from ..operations.supply import Supply, packages_name
-from ..render.downloads import proxy_environment
+from ..render.downloads import proxy_variables
 from ..spec import Plan, Problem, SettingsError
-from ..transport import Step, StepFailed, bundle, pack
+from ..transport import Step, bundle, pack
 from ..transport.cache import Stored
+from ..transport.step import failure
 from ..transport.web import digest_of
 
 
@@ -36,8 +37,8 @@ def write_pack(
             supply.guest_image(image)
         for job in jobs:
             job.result()
-    proxy = [f"{name}={value}" for name, value in proxy_environment(plan).items()]
-    step = Step("collect-packages", {"COMMANDS": wanted.commands, "PROXY": proxy}, deadline=plan.deadline("prepare"))
+    values = {"COMMANDS": wanted.commands, "PROXY": proxy_variables(plan)}
+    step = Step("collect-packages", values, deadline=plan.deadline("prepare"))
     answers = _ask_guests(plan, step, output.parent, report) if donors is None else _ask_hosts(donors, step, report)
     items = dict(supply.served)
     with tempfile.TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
@@ -73,5 +74,5 @@ def _ask_hosts(destinations: Sequence[str], step: Step, report: Callable[[str], 
         command = ["ssh", "-T", "--", destination, bundle.command()]
         done = subprocess.run(command, input=bundle.pack(destination, step), capture_output=True, text=True)
         if done.returncode:
-            raise StepFailed(destination, step.name, done.stderr.replace(f"{destination}: {step.name}: ", "").strip())
+            raise failure(destination, step.name, done.returncode, done.stderr)
         yield done.stdout

@@ -68,7 +68,7 @@ def _visit(cluster: LiveCluster, node: Node, judged: Collection[str]) -> tuple[l
             "doctor",
             DOWNLOADS=[field for download in probed for field in download],
             REGISTRIES=registries(plan) if probed else [],
-            PROXY=[f"{name}={value}" for name, value in downloads.proxy_environment(plan).items()],
+            PROXY=downloads.proxy_variables(plan),
         )
         for line in cluster.run(node, step, PATIENCE).splitlines():
             name, _, value = line.partition("=")

@@ -1,7 +1,5 @@
 """etcd on nodes of its own."""
 
-from dataclasses import replace
-
 from ..render import kubeadm
 from ..render.documents import to_yaml
 from ..spec import Node
@@ -53,4 +51,4 @@ def _start(
     step = linux.first_start("start-etcd", cluster.plan, node, cluster.keys).with_values(RESTORED="yes" * restored)
     documents = to_yaml(*kubeadm.etcd_documents(cluster.plan, node, peers, state))
     cluster.run(node, control_plane.services(cluster.plan, node, cluster.keys))
-    cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
+    cluster.run(node, step.with_files({control_plane.KUBEADM_CONFIGURATION: documents}))

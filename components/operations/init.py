@@ -1,7 +1,6 @@
 """Making the cluster: once, and only on proof that it does not exist."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from ..render import kubeadm
 from ..render.documents import to_yaml
@@ -42,7 +41,7 @@ def run_init(cluster: LiveCluster, node: Node, restored: bool = False) -> None:
     step = linux.first_start("init", plan, node, cluster.keys).with_values(RESTORED="yes" * restored)
     documents = to_yaml(*kubeadm.init_documents(plan, node))
     cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
-    cluster.run(node, replace(step, files={**step.files, control_plane.KUBEADM_CONFIGURATION: documents}))
+    cluster.run(node, step.with_files({control_plane.KUBEADM_CONFIGURATION: documents}))
     record_addons(cluster)
     if len(plan.workers) < _CROWD:
         network_policy.declare(cluster)

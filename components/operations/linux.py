@@ -71,7 +71,7 @@ def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> N
         # kubeadm would have the kubelet wait for the node's own API server, and no pod would start before that.
         login = access.kubeconfig_for({"token": token}, "join", cluster.plan.endpoint, cluster.keys.ca.certificate)
         flags = [*step.values["REGISTRATION"], f"--bootstrap-kubeconfig={kubelet.BOOTSTRAP}"]
-        step = replace(step, files={**step.files, kubelet.BOOTSTRAP: login}).with_values(REGISTRATION=flags)
+        step = step.with_files({kubelet.BOOTSTRAP: login}).with_values(REGISTRATION=flags)
     cluster.run(node, step.with_values(JOIN_CONFIGURATION=to_yaml(document)))
 
 
@@ -84,23 +84,23 @@ def first_start(name: str, plan: Plan, node: Node, keys: Keys) -> Step:
     """The step, `init`, `join` or `start-etcd`, that turns a prepared host into a node."""
     step = replace(_kubelet(plan, node, keys), name=name)
     if node.role is not Role.WORKER:
-        files = control_plane.static_pods(plan, node, keys).files
-        step = replace(step, files={**step.files, **files, **control_plane.authorities(plan, node, keys)})
+        step = step.with_files(control_plane.static_pods(plan, node, keys).files)
+        step = step.with_files(control_plane.authorities(plan, node, keys))
     if node.role is not Role.ETCD:
-        step = replace(step, files={**step.files, **kubelet_serving.first_certificate(plan, node, keys)})
+        step = step.with_files(kubelet_serving.first_certificate(plan, node, keys))
     registration = {} if node.role is Role.ETCD else kubelet.registration_flags(node)
     return step.with_values(STAMP=systems.stamp(plan, node, keys), REGISTRATION=kubelet.as_arguments(registration))
 
 
 def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
-    network, proxy = plan.spec.network, downloads.proxy_environment(plan)
+    network, proxy = plan.spec.network, downloads.proxy_variables(plan)
     values = systems.identity(node, keys) | {
         "KEEP_SWAP": "yes" * (plan.spec.kubelet.get("failSwapOn") is False),
         "PAUSE_IMAGE": containerd.pause_image(plan),
         "COMMANDS": commands(plan, node),
         "DOWNLOADS": [field for download in downloads.for_linux(plan, node) for field in download],
         "IMAGES": images(plan, node),
-        "PROXY": [f"{name}={value}" for name, value in proxy.items()],
+        "PROXY": proxy,
     }
     values |= downloads.node_values(plan)
     if extras := downloads.extra_images(plan, node):
@@ -108,7 +108,7 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
     files = {
         "/etc/containerd/config.toml": containerd.configuration(plan),
         f"{STATE}/images.yaml": to_yaml(kubeadm.image_configuration(plan, node)),
-        f"{STATE}/proxy.env": "".join(f"{name}={value}\n" for name, value in proxy.items()),
+        f"{STATE}/proxy.env": "".join(f"{line}\n" for line in proxy),
         f"{STATE}/routes": "",
         f"{STATE}/values/NODE": node.name,
         f"{STATE}/values/ADDRESS": str(node.address),

@@ -20,14 +20,14 @@ from ..render import access
 from ..spec import Node, Plan, placement
 from ..spec.placement import Hop, Station, Way
 from ..transport import StepFailed
+from .logins import anchored, jump_target
 lazy from ..transport.dialing import relay, through
 lazy from ..transport.ssh import SshConnection
-lazy from .logins import anchored, jump_target
+lazy from . import own_folder
 
 type Doors = dict[str, str]
 type Report = Callable[[str], None]
 
-_FOLDER = ".kubehatch"
 _LIBVIRT = "exec virt-ssh-helper qemu:///system"
 """What libvirt's own client runs. It finds the daemon's socket, whichever kind of daemon there is."""
 _LONGEST_SOCKET_PATH = 100
@@ -56,7 +56,7 @@ def _provider_can_dial(way: Way) -> bool:
 
 def _path(station: Station, stack: str, kind: str) -> str:
     """Relative, so that it is the same in every checkout."""
-    return f"{_FOLDER}/{stack}.{hashlib.sha256(json.dumps(station.way).encode()).hexdigest()[:8]}.{kind}"
+    return f"{own_folder.NAME}/{stack}.{hashlib.sha256(json.dumps(station.way).encode()).hexdigest()[:8]}.{kind}"
 
 
 def to_libvirt(plan: Plan, stack: str) -> Doors:
@@ -95,8 +95,7 @@ def opened(doors: Mapping[str, str], folder: Path, report: Report) -> Iterator[l
         busy = []
         for name, text in doors.items():
             if not name.isdecimal():
-                (folder / _FOLDER).mkdir(0o700, exist_ok=True)
-                (folder / _FOLDER / ".gitignore").write_text("*\n")
+                own_folder.make_in(folder)
             if name.endswith(".known_hosts"):
                 (folder / name).write_text(text)
                 continue

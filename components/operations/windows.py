@@ -76,7 +76,7 @@ def configure_kubelet(cluster: LiveCluster, node: Node) -> None:
 def start_kube_proxy(cluster: LiveCluster, node: Node) -> None:
     if command := windows.kube_proxy_command(cluster.plan, node):
         files = {f"{STATE}/kube-proxy.conf": windows_objects.issue_kube_proxy_kubeconfig(cluster, node)}
-        cluster.run(node, replace(cluster.step(node, "start-kube-proxy", COMMAND=command), files=files))
+        cluster.run(node, cluster.step(node, "start-kube-proxy", COMMAND=command).with_files(files))
 
 
 def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
@@ -90,7 +90,7 @@ def preparation(plan: Plan, node: Node, keys: Keys) -> Step:
         "CNI_PLUGINS": windows.folder(plan, "cni-plugins"),
         "CONTAINERD": windows.containerd_command(plan),
         "CTR": f"{windows.folder(plan, 'containerd')}/bin/ctr.exe",
-        "PROXY": [f"{name}={value}" for name, value in downloads.proxy_environment(plan).items()],
+        "PROXY": downloads.proxy_variables(plan),
     }
     values |= downloads.node_values(plan)
     step = Step("prepare", values | site_servers.values(plan), windows.containerd_files(plan), plan.deadline("prepare"))

@@ -85,6 +85,11 @@ def proxy_environment(plan: Plan) -> dict[str, str]:
     return {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(map(str, direct))}
 
 
+def proxy_variables(plan: Plan) -> list[str]:
+    """As NAME=VALUE, for a node's script."""
+    return [f"{name}={value}" for name, value in proxy_environment(plan).items()]
+
+
 def _mirrors_within(plan: Plan, ranges: list[IPv4Network]) -> list[str]:
     """apt reads no range in `no_proxy`, nor does curl before 7.86, so such a mirror is named as well."""
     found, mirrors = set(), plan.spec.mirrors

@@ -129,8 +129,7 @@ def patch_files(plan: Plan, node: Node) -> dict[str, str]:
     patches: Document = _emulation_patches() if plan.spec.emulation else {"corednsdeployment0+strategic": _QUICK_DNS}
     for name, patch in plan.spec.patches.items():
         patches[re.sub(f"^({PATCH_TARGETS})", r"\g<1>1", name)] = patch
-    wanted = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
-    return {f"{PATCHES}/{name}.yaml": to_yaml(patch) for name, patch in patches.items() if name.startswith(wanted)}
+    return {f"{PATCHES}/{name}.yaml": to_yaml(patch) for name, patch in patches.items() if node.takes_patch(name)}
 
 
 def _emulation_patches() -> Document:

@@ -124,8 +124,7 @@ def _of_settings(old: Plan, new: Plan) -> Iterator[Change]:
 
 def _reaches(whom: str, node: Node, plan: Plan, key: str) -> bool:
     if whom == "patch":
-        target = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[node.role]
-        return node.os == "linux" and split_key(key)[1].startswith(target)
+        return node.takes_patch(split_key(key)[1])
     return {
         "all": True,
         "linux": node.os == "linux",

@@ -72,6 +72,11 @@ class Node:
     def mac_of(self, nic: str) -> str:
         return addresses.extra_mac(self.address, nic)
 
+    def takes_patch(self, name: str) -> bool:
+        """Whether it runs what a kubeadm patch of this name is for."""
+        target = {Role.WORKER: "kubeletconfiguration", Role.ETCD: "etcd", Role.CONTROL_PLANE: ""}[self.role]
+        return self.os == "linux" and name.startswith(target)
+
     @property
     def key(self) -> str:
         """Where the node's own settings go."""

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import threading
 from dataclasses import dataclass
 from importlib import resources
 
@@ -11,8 +10,6 @@ from .step import Step, StepFailed, failure
 lazy from .ssh import SshTarget, shared
 
 _DEADLINE = 120
-_sessions = threading.Semaphore(8)
-"""sshd allows ten on one connection."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,7 @@ class Programs:
         script = resources.files("kubehatch.scripts").joinpath("linux/hypervisor-program.sh").read_text()
         words = "".join(f"{word}\0" for word in (str(len(argv)), *argv))
         (connection := shared(self.target)).open(0, timeout=10)
-        with _sessions:
-            return connection.feed(Step(step, deadline=_DEADLINE), script.splitlines()[-1], [(words + stdin).encode()])
+        return connection.feed(Step(step, deadline=_DEADLINE), script.splitlines()[-1], [(words + stdin).encode()])
 
     def _here(self, step: str, argv: tuple[str, ...], stdin: str) -> str:
         environment = os.environ | {"LC_ALL": "C", "PATH": os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])}

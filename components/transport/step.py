@@ -20,6 +20,9 @@ class Step:
     def with_values(self, **values: str | Sequence[str]) -> Self:
         return replace(self, values={**self.values, **values})
 
+    def with_files(self, files: Mapping[str, str | bytes]) -> Self:
+        return replace(self, files={**self.files, **files})
+
     def digest(self) -> str:
         inputs = json.dumps([self.values, self.files], sort_keys=True, default=bytes.hex)
         return hashlib.sha256(inputs.encode()).hexdigest()[:16]
