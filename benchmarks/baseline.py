@@ -41,9 +41,11 @@ def _create(control_planes, workers):
     for job in joining:
         job.result()
     nodes = [f"node/{host.name}" for host in (*control_planes, *workers)]
-    first.run(
-        "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "wait", "--for=condition=Ready", *nodes, "--timeout=5m"
-    )
+    # A join can end before its Node is there, and a wait for Ready fails on one that is not.
+    for condition in ("create", "condition=Ready"):
+        first.run(
+            "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "wait", f"--for={condition}", *nodes, "--timeout=5m"
+        )
 
 
 def _prepare(host):
