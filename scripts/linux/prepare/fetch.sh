@@ -60,7 +60,7 @@ fetch() {
   case $url in
     *.tar.gz | *.tgz)
       mv "$folder.new/$name" "$folder.new/.archive"
-      tar --extract --gzip --no-same-owner --file "$folder.new/.archive" --directory "$folder.new"
+      tar --extract --gzip --no-same-owner --blocking-factor 2048 --file "$folder.new/.archive" --directory "$folder.new"
       rm "$folder.new/.archive"
       ;;
     *) chmod 755 "$folder.new/$name" ;;
