@@ -20,10 +20,10 @@ from ..render import access
 from ..spec import Node, Plan, placement
 from ..spec.placement import Hop, Station, Way
 from ..transport import StepFailed
-from .logins import anchored, jump_target
+from . import own_folder
 lazy from ..transport.dialing import relay, through
 lazy from ..transport.ssh import SshConnection
-lazy from . import own_folder
+lazy from .logins import anchored, jump_target
 
 type Doors = dict[str, str]
 type Report = Callable[[str], None]
