@@ -16,6 +16,13 @@ from tests.lab.waiting import until
 BUSYBOX = "registry.k8s.io/lab/busybox:1"
 
 
+def hold_package_lock(host, seconds):
+    """As first-boot updates do. The holder is the unit `updates`."""
+    hold = f"import fcntl, time; fcntl.lockf(f := open('/var/lib/dpkg/lock-frontend', 'w'), 2); time.sleep({seconds})"
+    host.run("systemd-run", "--unit=updates", "--remain-after-exit", "python3", "-c", hold)
+    until(lambda: "lock-frontend" in host.run("lslocks"), "the lock")
+
+
 def pod(name, node=None):
     spec = {"containers": [{"name": "main", "image": BUSYBOX, "command": ["sh", "-c", "echo alive; exec sleep 9999"]}]}
     spec |= {"terminationGracePeriodSeconds": 0, "tolerations": [{"operator": "Exists"}], "nodeName": node}

@@ -7,7 +7,6 @@ import pytest
 from tests.lab import mirror, settings
 from tests.lab.fleet import Fleet
 from tests.lab.hosts import Host
-from tests.lab.waiting import until
 from tests.live import probes
 
 KUBELET = f"/dl.k8s.io/release/v{settings.VERSION}/bin/linux/amd64/kubelet"
@@ -85,9 +84,7 @@ def test_once_all_is_mended_the_next_up_finishes(stack):
 def test_preparation_waits_for_the_package_managers_lock_and_a_late_kubelet_still_serves_logs(stack):
     with Fleet(prepared=False) as stock:
         [worker] = stock.workers(1)
-        hold = "import fcntl, time; fcntl.lockf(f := open('/var/lib/dpkg/lock-frontend', 'w'), 2); time.sleep(60)"
-        worker.run("systemd-run", "--unit=updates", "--remain-after-exit", "python3", "-c", hold)
-        until(lambda: "lock-frontend" in worker.run("lslocks"), "the lock")
+        probes.hold_package_lock(worker, 60)
         worker.run("mkdir", "/etc/systemd/system/kubelet.service.d")
         worker.run("tee", "/etc/systemd/system/kubelet.service.d/late.conf", input="[Service]\nExecStartPre=sleep 60\n")
 

@@ -7,16 +7,15 @@ import pytest
 from tests.lab import settings
 from tests.lab.fleet import Fleet
 from tests.lab.waiting import until
+from tests.live import probes
 
 pytestmark = pytest.mark.slow
-HOLD = "import fcntl, signal; fcntl.lockf(f := open('/var/lib/dpkg/lock-frontend', 'w'), 2); signal.pause()"
 
 
 def test_a_control_plane_that_waits_for_its_packages_holds_up_neither_its_images_nor_init(new_stack):
     with Fleet(prepared=False) as stock:
         first, second, _ = hosts = stock.control_planes(3)
-        second.run("systemd-run", "--unit=updates", "python3", "-c", HOLD)
-        until(lambda: "lock-frontend" in second.run("lslocks"), "the lock")
+        probes.hold_package_lock(second, 3600)
         stack = new_stack(settings.for_containers(hosts))
 
         with stack.start("pulumi", "up", "--yes", "--non-interactive", stdout=subprocess.PIPE) as run:
