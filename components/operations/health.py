@@ -114,7 +114,8 @@ def spread_dns(cluster: LiveCluster, members: Iterable[Node]) -> None:
             # Where only one serves yet, that one stays.
             cluster.api.delete(f"{_SYSTEM_PODS}/{min(pods, key=is_ready)['metadata']['name']}")
 
-    cluster.until("cluster", "spread its DNS pods", move_one)
+    if welcoming:
+        cluster.until("cluster", "spread its DNS pods", move_one)
 
 
 def is_ready(found: Object) -> bool:
