@@ -13,8 +13,6 @@ from .live import Facts, LiveCluster, side_by_side
 
 MAX_CLOCK_SKEW = 240
 """kubeadm backdates its certificates by five minutes."""
-_CROWD = 4
-"""kube-router redoes its rules whenever any pod starts, so among this many new workers the Roster starts it instead."""
 
 
 def init_cluster(cluster: LiveCluster) -> None:
@@ -43,8 +41,7 @@ def run_init(cluster: LiveCluster, node: Node, restored: bool = False) -> None:
     cluster.run(node, control_plane.services(plan, node, cluster.keys).with_values(FOUNDING="yes"))
     cluster.run(node, step.with_files({control_plane.KUBEADM_CONFIGURATION: documents}))
     record_addons(cluster)
-    if len(plan.workers) < _CROWD:
-        network_policy.declare(cluster)
+    network_policy.start_ahead(cluster, node)
 
 
 def make_ready(cluster: LiveCluster, node: Node, facts: Facts) -> None:

@@ -2,7 +2,7 @@
 
 from ..spec import Node, Role
 from ..transport import NotYet, Unreachable
-from . import control_plane, nodes, resize, roll, systems, tokens
+from . import control_plane, network_policy, nodes, resize, roll, systems, tokens
 from .etcd import Etcd
 from .health import await_node, spread_dns
 from .init import make_ready
@@ -28,6 +28,7 @@ def join(cluster: LiveCluster, node: Node, token: str, discovery_hash: str) -> N
     nodes.annotate(cluster, node.name, {nodes.STAMP: systems.stamp(cluster.plan, node, cluster.keys)})
     # The sooner it moves, the fewer nodes there are whose kube-proxy must follow it.
     spread_dns(cluster, [node])
+    network_policy.start_ahead(cluster, node)
 
 
 def _is_member(cluster: LiveCluster, node: Node, facts: Facts) -> bool:

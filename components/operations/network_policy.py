@@ -8,24 +8,23 @@ from .live import LiveCluster, side_by_side
 
 _PODS = f"/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app={firewall.NAME}"
 _STEP = "enforce NetworkPolicy"
+_CROWD = 4
+"""With so many workers, their joins start too many pods for kube-router to run beside them."""
 
 
-def declare(cluster: LiveCluster) -> None:
-    """Returns at once, so that the pods can start while nodes join."""
-
-    def apply() -> None:
-        for path, whole in firewall.objects(cluster.plan).items():
-            cluster.api.apply(path, whole)
-
-    if firewall.is_wanted(cluster.plan):
-        cluster.until("cluster", _STEP, apply)
+def start_ahead(cluster: LiveCluster, joined: Node) -> None:
+    """Lets the pods start beside the last joins. No sooner, since kube-router redoes its rules for every new pod."""
+    plan = cluster.plan
+    at_most_one_is_left = joined is plan.control_planes[-2:][0]
+    if firewall.is_wanted(plan) and at_most_one_is_left and len(plan.workers) < _CROWD:
+        _declare(cluster)
 
 
 def settle(cluster: LiveCluster) -> None:
     if not firewall.is_wanted(cluster.plan):
         _withdraw(cluster)
         return
-    declare(cluster)
+    _declare(cluster)
     try:
         cluster.until("cluster", _STEP, lambda: _require_in_force(cluster))
     except StepFailed as failure:
@@ -37,6 +36,14 @@ def settle(cluster: LiveCluster) -> None:
 def drift(cluster: LiveCluster) -> str:
     is_gone = firewall.is_wanted(cluster.plan) and not cluster.api.get(firewall.DAEMONS)
     return "nothing enforces NetworkPolicy" if is_gone else ""
+
+
+def _declare(cluster: LiveCluster) -> None:
+    def apply() -> None:
+        for path, whole in firewall.objects(cluster.plan).items():
+            cluster.api.apply(path, whole)
+
+    cluster.until("cluster", _STEP, apply)
 
 
 def _require_in_force(cluster: LiveCluster) -> None:
