@@ -30,7 +30,7 @@ def over_ssh(connection: SshConnection, step: Step, contents: tar_stream.Content
 
 
 def _in_turns(chunks: Iterable[bytes]) -> Generator[bytes]:
-    """Threads that send at once hand the interpreter to each other at every packet, which costs more than sending."""
+    """Threads that send at once hand the interpreter to each other at every packet, which wastes processor time."""
     for burst in batched(chunks, _BURST, strict=False):
         # A host that stalls in its turn must not stop the others.
         has_turn = _turn.acquire(timeout=0.05)
